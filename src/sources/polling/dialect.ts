@@ -1,4 +1,5 @@
 import type { ChangeWriter } from '../../change/change-writer.js';
+import type { Engine } from '../../change/quoting.js';
 import type { Column, Table, TableName } from '../../change/table.js';
 
 /** The values of a table's columns in the driver's own form, then the row's cursor value if it has one. */
@@ -21,7 +22,7 @@ export interface Reading {
 
 /** What polling needs of one engine, on one connection. */
 export interface Dialect {
-  quote(name: string): string;
+  readonly engine: Engine;
   relations(): Promise<Relation[]>;
   /** `from` is the SQL of the table or of its query. Undefined if the table has gone. */
   describe(name: TableName, from: string, isQuery: boolean): Promise<Reading | undefined>;

@@ -98,7 +98,7 @@ export async function openMysql(login: ServerLogin, signal: AbortSignal): Promis
     throw error;
   }
   return {
-    quote: quoteName,
+    engine: 'mysql',
     enforcesTypes: true,
     timestampOf: ({ name, type }) => (type.startsWith('timestamp') ? quoteName(name) : undefined),
     close: () => session.close(),

@@ -1,4 +1,5 @@
 import { Fault } from '../../change/fault.js';
+import { quoteName } from '../../change/quoting.js';
 import { qualifiedName, type Table } from '../../change/table.js';
 import type { Begin, NamePattern, PollRule } from '../../params/config.js';
 import { matchesName } from '../../params/name-pattern.js';
@@ -46,7 +47,7 @@ export function planPolling(dialect: Dialect, table: Table, rule: PollRule, begi
   const { columns } = table;
   if (mode === 'bulk') return { strategy: new BulkStrategy(), basis: mode };
   const id = mode === 'timestamp' ? undefined : incrementingIndex(dialect, table, rule.incrementing);
-  const idSql = id === undefined ? undefined : dialect.quote(columns[id].name);
+  const idSql = id === undefined ? undefined : quoteName(dialect.engine, columns[id].name);
   if (mode === 'incrementing') {
     const { name, nullable } = columns[id as number];
     return {

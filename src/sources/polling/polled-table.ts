@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ChangeWriter } from '../../change/change-writer.js';
 import { Fault } from '../../change/fault.js';
+import { quoteTable } from '../../change/quoting.js';
 import { qualifiedName, type Table, type TableName } from '../../change/table.js';
 import type { PollRule, TableRule } from '../../params/config.js';
 import { hasWildcard } from '../../params/name-pattern.js';
@@ -36,15 +37,15 @@ export class PolledTable {
     { poll, source }: TableRule,
     isView: boolean,
   ) {
-    const { dialect, request } = context;
     this.rule = poll as PollRule;
     this.#context = context;
     this.#name = { schema, name };
     this.#isView = isView;
     this.#isWildcardMatch = hasWildcard(source.name);
-    const path = request.config.login.engine === 'sqlite' ? [name] : [schema, name];
     // The line break ends a comment at the end of the query.
-    this.#from = this.rule.query ? `(${this.rule.query}\n) AS polled` : path.map(dialect.quote).join('.');
+    this.#from = this.rule.query
+      ? `(${this.rule.query}\n) AS polled`
+      : quoteTable(context.dialect.engine, this.#name);
     this.#prefix = JSON.stringify([schema, name]);
   }
 

@@ -30,7 +30,7 @@ export async function openPostgres(login: ServerLogin, signal: AbortSignal): Pro
   });
   const catalog = new TypeCatalog(connection);
   return {
-    quote: quoteName,
+    engine: 'postgres',
     enforcesTypes: true,
     timestampOf: ({ name, type }) => (type.startsWith('timestamp') ? quoteName(name) : undefined),
     relations: () => connection.query<Relation>(LIST_RELATIONS),

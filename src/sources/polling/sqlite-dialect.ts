@@ -50,7 +50,7 @@ export async function openSqlite(
   const run = <T>(step: () => T): Promise<T> => whenUnlocked(step, signal);
   let open: Iterator<Row> | undefined;
   return {
-    quote: quoteName,
+    engine: 'sqlite',
     enforcesTypes: false,
     timestampOf: ({ name }) => asTimestamp(quoteName(name)),
     clock: async () => ({ nowMs: Date.now(), offsetMs: 0 }),

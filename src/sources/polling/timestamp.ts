@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { quoteText } from '../../change/quoting.js';
 import { timestampText } from '../../change/spelling.js';
 import { zoneOffsetMs } from '../../system/time-zone.js';
 import { firstRow, type Row } from './dialect.js';
@@ -45,8 +46,8 @@ function digest(values: readonly unknown[]): string {
   return hash('sha256', JSON.stringify(spelled), 'base64').slice(0, 16);
 }
 
-function literal(timestamp: string): string {
-  return `'${timestamp.replace(/['\\]/g, '')}'`;
+function literal({ dialect }: Scan, timestamp: string): string {
+  return quoteText(dialect.engine, timestamp);
 }
 
 function periodsMs({ rule }: Scan): number[] {
@@ -102,7 +103,7 @@ export class TimestampStrategy implements Strategy {
     const now = await this.#stampOf(scan);
     const [latest = ''] = await firstRow(
       scan.dialect,
-      `SELECT max(${cursor}) FROM ${scan.from} WHERE ${cursor} <= ${literal(now)}`,
+      `SELECT max(${cursor}) FROM ${scan.from} WHERE ${cursor} <= ${literal(scan, now)}`,
     );
     const settledMs = Date.parse(`${latest.slice(0, 19).replace(' ', 'T')}Z`) - scan.rule.windowMs;
     const settled = settledMs > 0 ? timestampText(settledMs * 1000) : '';
@@ -113,8 +114,8 @@ export class TimestampStrategy implements Strategy {
   #rows(scan: Scan, after: string, through: string): AsyncIterable<readonly Row[]> {
     const { cursor, tieBreaker } = this.#columns;
     const conditions = [
-      ...(after ? [`${cursor} > ${literal(after)}`] : []),
-      `${cursor} <= ${literal(through)}`,
+      ...(after ? [`${cursor} > ${literal(scan, after)}`] : []),
+      `${cursor} <= ${literal(scan, through)}`,
     ];
     return rowsWhere(scan, cursor, conditions, tieBreaker);
   }

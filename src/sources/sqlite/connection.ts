@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { Fault, PassingFault } from '../../change/fault.js';
+import { quotingOf } from '../../change/quoting.js';
 
 export type Connection = Database.Database;
 
@@ -9,9 +10,7 @@ export type Connection = Database.Database;
 const BLOCKING_WAIT_MS = 20;
 const LOCK_PATIENCE_MS = 10_000;
 
-export function quoteName(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
+export const { quoteName, quoteText } = quotingOf('sqlite');
 
 export function isBusy(error: unknown): boolean {
   return error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY');

@@ -2,7 +2,7 @@
 // the new one conflicts with, and the AFTER trigger logs a delete for those that have gone.
 import { DELETE, INSERT, UPDATE } from '../../change/batch.js';
 import type { KeyTerm, Shape } from './catalog.js';
-import { quoteName } from './connection.js';
+import { quoteName, quoteText } from './connection.js';
 import { BEFORE_IMAGE, CONFLICTS, LOG, NOW_MS, valueColumns } from './log.js';
 
 export const TRIGGER_PREFIX = '_trailgate_';
@@ -160,7 +160,7 @@ export function defaultSql(written: string | null): string {
     written,
   )?.[0];
   const text = quoted ?? word;
-  return text === undefined ? `(${written}\n)` : `'${text.replaceAll("'", "''")}'`;
+  return text === undefined ? `(${written}\n)` : quoteText(text);
 }
 
 export function triggerNames(id: number): string[] {

@@ -8,7 +8,7 @@ import {
   type SslOptions,
 } from 'mysql2';
 import { Fault } from '../../../change/fault.js';
-import type { TableName } from '../../../change/table.js';
+import { quotingOf } from '../../../change/quoting.js';
 import type { ServerLogin } from '../../../params/config.js';
 import { isLoopback } from '../../../system/loopback.js';
 import { type BorrowedSocket, borrowSocket, dial, statementId } from './driver-seam.js';
@@ -188,10 +188,4 @@ export class Session {
   }
 }
 
-export function quoteName(name: string): string {
-  return `\`${name.replaceAll('`', '``')}\``;
-}
-
-export function quoteTable({ schema, name }: TableName): string {
-  return `${quoteName(schema)}.${quoteName(name)}`;
-}
+export const { quoteName, quoteTable } = quotingOf('mysql');
