@@ -1,16 +1,27 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import kafkajs, { type Admin } from 'kafkajs';
 import { installKcat } from '../scripts/services/installers.js';
 import { type PrivateServer, startServer } from '../scripts/services/private-server.js';
 import { run } from '../scripts/services/run.js';
+import { succeeds } from '../scripts/services/server-kind.js';
+import { waitFor } from '../scripts/services/wait.js';
 
-export const PARTITIONS = 3;
+const PATIENCE_MS = 120_000;
+export const MAX_MESSAGE_BYTES = 8 * 2 ** 20;
+
+export function partitionsEach(topics: string[]): number {
+  return topics.length > 1 ? 1 : 3;
+}
 
 const FULL_SPEED_JVM = ['-Xms1g', '-Xmx1g', '-XX:+AlwaysPreTouch', '-XX:TieredStopAtLevel=4'];
 
 const CONSUMER_SETTINGS = [
   'isolation.level=read_committed',
+  'enable.auto.commit=false',
   'fetch.wait.max.ms=20',
   'fetch.message.max.bytes=8388608',
   // librdkafka stops fetching for a second whenever its queue is full.
@@ -36,51 +47,69 @@ export class Broker {
   static async start(): Promise<Broker> {
     const server = await startServer('kafka', {
       args: FULL_SPEED_JVM,
-      settings: { 'log.segment.delete.delay.ms': 0 },
+      settings: {
+        'log.segment.delete.delay.ms': 0,
+        'message.max.bytes': MAX_MESSAGE_BYTES,
+        // Java's producer otherwise waits 20 ms whenever a transaction closely follows another.
+        'add.partitions.to.txn.retry.backoff.ms': 1,
+      },
     });
     return new Broker(server, await installKcat());
   }
 
-  createTopic(topic: string): Promise<unknown> {
+  async createTopics(names: string[]): Promise<void> {
     const configEntries = [{ name: 'message.timestamp.type', value: 'LogAppendTime' }];
-    const topics = [{ topic, numPartitions: PARTITIONS, configEntries }];
-    return this.#administer((admin) => admin.createTopics({ topics, waitForLeaders: false }));
+    const topics = names.map((topic) => ({ topic, numPartitions: partitionsEach(names), configEntries }));
+    await this.#administer(async (admin) => {
+      await admin.createTopics({ topics, waitForLeaders: false, timeout: PATIENCE_MS });
+      await waitFor(
+        'the topics',
+        () => succeeds(admin.fetchTopicOffsets(names[names.length - 1])),
+        PATIENCE_MS,
+      );
+    });
   }
 
-  deleteTopic(topic: string): Promise<unknown> {
-    return this.#administer((admin) => admin.deleteTopics({ topics: [topic] }));
+  /** Resolves once their folders are gone, which would otherwise fall into the next drain. */
+  async deleteTopics(topics: string[]): Promise<void> {
+    await this.#administer((admin) => admin.deleteTopics({ topics, timeout: PATIENCE_MS }));
+    const isLeft = (folder: string): boolean => folder.startsWith(`${topics[0]}`);
+    await waitFor(
+      'the topics to go',
+      () => !readdirSync(join(this.server.dir, 'data')).some(isLeft),
+      PATIENCE_MS,
+    );
   }
 
-  /** Runs kcat on the topic from its beginning. */
-  consume(topic: string, flags: string[]): Consumer {
-    return spawn(this.#kcat, this.#consumerArgs(topic, flags), {
+  /** Runs kcat on the topics from their beginning. */
+  consume(topics: string[], flags: string[]): Consumer {
+    return spawn(this.#kcat, this.#consumerArgs(topics, flags), {
       stdio: ['ignore', 'pipe', 'inherit'],
       env: { ...process.env, ...KEEP_MEMORY },
     });
   }
 
-  /** When the broker appended the message at `offset`, for each partition that has one. */
-  async appendTimesMs(topic: string, offset: number): Promise<number[]> {
+  /** When the broker first appended a message at `offset` of the first topic. */
+  async appendTimeMs(topics: string[], offset: number): Promise<number> {
     const times: number[] = [];
-    for (let partition = 0; partition < PARTITIONS; partition++) {
+    for (let partition = 0; partition < partitionsEach(topics); partition++) {
       const flags = [`-p${partition}`, `-o${offset}`, '-c1', '-e', '-f%T'];
-      const time = await run(this.#kcat, this.#consumerArgs(topic, flags));
+      const time = await run(this.#kcat, this.#consumerArgs([topics[0]], flags));
       if (time.length > 0) times.push(Number(time));
     }
-    return times;
+    return Math.min(...times);
   }
 
-  #target(topic: string): string[] {
-    return ['-q', '-b', this.server.url, '-t', topic];
-  }
-
-  #consumerArgs(topic: string, flags: string[]): string[] {
-    return [...this.#target(topic), '-C', '-o', 'beginning', ...CONSUMER_SETTINGS, ...flags];
+  #consumerArgs(topics: string[], flags: string[]): string[] {
+    // Only a consumer group reads several topics.
+    const what = topics.length > 1 ? ['-G', randomUUID(), ...topics] : ['-C', '-t', topics[0]];
+    return ['-q', '-b', this.server.url, '-o', 'beginning', ...CONSUMER_SETTINGS, ...flags, ...what];
   }
 
   async #administer(work: (admin: Admin) => Promise<unknown>): Promise<void> {
     const admin = new kafkajs.Kafka({
       brokers: [this.server.url],
+      requestTimeout: PATIENCE_MS,
       logLevel: kafkajs.logLevel.NOTHING,
     }).admin();
     await admin.connect();

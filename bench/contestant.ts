@@ -1,9 +1,11 @@
 import type { PrivateServer } from '../scripts/services/private-server.js';
 import type { Operation, Row } from './backlog.js';
 import type { Broker } from './broker.js';
+import type { Shape } from './shapes.js';
 
-/** A database that holds the benchmark's table. */
+/** A database that holds the benchmark's tables. */
 export interface BenchSource {
+  shape: Shape;
   server: PrivateServer;
   version: string;
   /** With the login and the database. */
@@ -39,9 +41,9 @@ export interface ContestantSetup {
   producer?: Record<string, string>;
 }
 
-/** One product, set up to carry the table's changes to a topic. */
+/** One product, set up to carry each table's changes to a topic. */
 export interface Contestant {
-  topic: string;
+  topics: string[];
   /** Records where the source's log stands, and stops. For a snapshot, it only sets itself up. */
   markPosition(): Promise<void>;
   /** Starts all but the reading of the log. */

@@ -3,10 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { VERSION } from '../src/system/version.js';
 import { startDaemon } from '../test/support/daemon.js';
-import { Backlog, type Row, TABLE } from './backlog.js';
+import { Backlog, type Row } from './backlog.js';
 import type { BenchSource } from './contestant.js';
 import { treeCpuSeconds } from './drain.js';
 import { type BenchOptions, type BenchResult, progress, rounded } from './scenario.js';
+import { selectAll } from './verify.js';
 
 /** Gets one row after the backlog. Both sides commit in order, so it shows that all has arrived. */
 export const END_TABLE = 'backlog_end';
@@ -31,7 +32,7 @@ export interface Engine {
   /** A server with the empty table. Sources and targets have the same settings. */
   start(): Promise<BenchSource>;
   connect(url: string): Promise<Client>;
-  /** An expression that sums a hash of every column of every row. */
+  /** An expression that sums a hash of every column of every row of `t`. */
   checksum: string;
   /** The engine's own replication, in each setting that may be its best. */
   natives: Record<string, Prepare>;
@@ -87,8 +88,8 @@ async function drainInto(
   const seconds = (performance.now() - startMs) / 1000;
   const [onSource, onTarget, onOwn] = cpu().map((total, index) => rounded(total - before[index]));
   await client.end();
-  const sql = `SELECT count(*) AS count, ${engine.checksum} AS checksum FROM ${TABLE}`;
-  if (!isDeepStrictEqual(await source.select(sql), await target.select(sql)))
+  const columns = `min(id) AS id, count(*) AS count, ${engine.checksum} AS checksum`;
+  if (!isDeepStrictEqual(await selectAll(source, columns), await selectAll(target, columns)))
     throw new Error('The target differs.');
   return {
     rowsPerSecond: Math.round(rows / seconds),
@@ -122,7 +123,7 @@ export async function raceToDatabase(
       }
     }
     progress(`writing ${rows} changes`);
-    const backlog = new Backlog();
+    const backlog = new Backlog(source.shape);
     await source.load(backlog.scripts(rows));
     await source.select(`INSERT INTO ${END_TABLE} VALUES (1)`);
     const figures: Record<string, Figures[]> = {};

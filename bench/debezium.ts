@@ -1,12 +1,15 @@
 import { availableParallelism } from 'node:os';
 import { installJars } from '../scripts/services/installers.js';
 import { waitFor } from '../scripts/services/wait.js';
-import { type Operation, type Row, TABLE } from './backlog.js';
+import { type Operation, type Row, TABLE, tablesOf } from './backlog.js';
+import { MAX_MESSAGE_BYTES } from './broker.js';
 import { type ConnectWorker, connectWorker } from './connect-worker.js';
 import type { Contestant, ContestantSetup } from './contestant.js';
+import type { Shape } from './shapes.js';
 
 export const DEBEZIUM_VERSION = '3.7.1.Final';
 
+const SCHEMA_SNAPSHOT_MS = 300_000;
 const OPERATIONS: Record<string, Operation> = { r: 'insert', c: 'insert', u: 'update', d: 'delete' };
 
 /** The fastest settings that we found. `--debezium NAME=VALUE` tries others. */
@@ -23,7 +26,15 @@ const TUNING = {
   'producer.override.linger.ms': 50,
   'producer.override.buffer.memory': 256 * 1024 * 1024,
   'producer.override.send.buffer.bytes': -1,
+  'producer.override.max.request.size': MAX_MESSAGE_BYTES,
 };
+
+/** Where the usual settings would not fit its heap or its producer's buffer. */
+function shapeTuning({ tableCount, extraColumns, noteWords = 0 }: Shape): Record<string, number> {
+  if (tableCount > 1) return { 'producer.override.batch.size': 65_536 };
+  if (extraColumns > 0) return { 'max.batch.size': 2048, 'max.queue.size': 8192 };
+  return noteWords > 1000 ? { 'max.batch.size': 32, 'max.queue.size': 64 } : {};
+}
 
 /** With several threads, it splits the table into chunks. MySQL's driver streams unless given a fetch size. */
 const SNAPSHOT_TUNING = {
@@ -39,7 +50,9 @@ const EXACTLY_ONCE = { 'exactly.once.support': 'required', 'transaction.boundary
 
 export interface DebeziumSetup extends ContestantSetup {
   exactlyOnce: boolean;
-  overrides: Record<string, string>;
+  overrides: Record<string, string | number>;
+  /** Flags for Connect's JVM, in place of those that make it fastest. */
+  jvm?: string[];
 }
 
 interface ConnectorStatus {
@@ -49,7 +62,7 @@ interface ConnectorStatus {
 
 /** Debezium's connector, alone on a Kafka Connect worker. */
 export class Debezium implements Contestant {
-  readonly topic: string;
+  readonly topics: string[];
   readonly #setup: DebeziumSetup;
   readonly #name: string;
   #worker!: ConnectWorker;
@@ -57,7 +70,9 @@ export class Debezium implements Contestant {
   constructor(setup: DebeziumSetup) {
     this.#setup = setup;
     this.#name = `debezium_${setup.exactlyOnce ? 'exactly' : 'at_least'}_once_${setup.run}`;
-    this.topic = `${this.#name}.${setup.source.schema}.${TABLE}`;
+    this.topics = tablesOf(setup.source.shape).map(
+      (table) => `${this.#name}.${setup.source.schema}.${table}`,
+    );
   }
 
   async markPosition(): Promise<void> {
@@ -71,15 +86,17 @@ export class Debezium implements Contestant {
         'exactly.once.source.support': exactlyOnce ? 'enabled' : 'disabled',
         'offset.flush.interval.ms': 5000,
       },
+      this.#setup.jvm,
     );
     if (this.#setup.isSnapshot) return;
     await this.#worker.process.start();
     // Without a heartbeat, an idle connector stores no position.
     await this.#connector('PUT', 'config', { ...this.#settings(), 'heartbeat.interval.ms': 500 });
-    await waitFor('Debezium to store its position', async () => {
+    const hasPosition = async (): Promise<number> => {
       await this.#status();
       return (await this.#connector<{ offsets: unknown[] }>('GET', 'offsets')).offsets.length;
-    });
+    };
+    await waitFor('Debezium to store its position', hasPosition, SCHEMA_SNAPSHOT_MS);
     await this.#connector('PUT', 'stop');
     await waitFor('Debezium to stop', async () => (await this.#status())?.tasks.length === 0);
     await this.#connector('PUT', 'config', this.#settings());
@@ -118,11 +135,12 @@ export class Debezium implements Contestant {
       'database.port': port,
       'database.user': username,
       'topic.prefix': this.#name,
-      'table.include.list': `${source.schema}.${TABLE}`,
+      'table.include.list': `${source.schema}.${TABLE}.*`,
       'snapshot.mode': 'no_data',
       'producer.override.compression.type': compression,
       ...source.connectorSettings(this.#name, broker),
       ...TUNING,
+      ...shapeTuning(source.shape),
       ...(this.#setup.isSnapshot ? SNAPSHOT_TUNING[source.connector] : {}),
       ...(exactlyOnce ? EXACTLY_ONCE : {}),
       ...overrides,

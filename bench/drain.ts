@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { processStatus, processTree, readProcFile } from '../scripts/services/processes.js';
-import { type Broker, PARTITIONS } from './broker.js';
+import { type Broker, partitionsEach } from './broker.js';
 import type { BenchSource, Contestant } from './contestant.js';
 import { rounded } from './scenario.js';
 
@@ -16,6 +16,8 @@ export interface Drain {
   /** From the order to start reading the log until the last message. */
   cpuSeconds: Record<string, number>;
   peakRssMb: Record<string, number>;
+  /** The sum of those, with the program's files, which the processes share, counted once. */
+  peakMb?: number;
 }
 
 export function mapValues(
@@ -32,8 +34,19 @@ export function treeCpuSeconds(pid: number): number {
   );
 }
 
+function statusMb(pid: number, field: string): number {
+  return Math.round(
+    Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readProcFile(pid, 'status') ?? '')?.[1]) / 1024,
+  );
+}
+
 export function peakRssMb(pid: number): number {
-  return Math.round(Number(/VmHWM:\s*(\d+)/.exec(readProcFile(pid, 'status') ?? '')?.[1]) / 1024);
+  return statusMb(pid, 'VmHWM');
+}
+
+function peakMb(pids: number[]): number {
+  const files = pids.map((pid) => statusMb(pid, 'RssFile'));
+  return pids.reduce((sum, pid, index) => sum + peakRssMb(pid) - files[index], Math.max(...files));
 }
 
 /**
@@ -46,6 +59,7 @@ export async function drain(
   broker: Broker,
   rows: number,
 ): Promise<Drain> {
+  const { topics } = contestant;
   await contestant.standBy();
   const cpuSeconds = (own: Record<string, number>): Record<string, number> => ({
     ...mapValues(own, (pid) => processStatus(pid)?.cpuSeconds ?? Number.NaN),
@@ -55,7 +69,7 @@ export async function drain(
 
   // One byte for each message, so that counting costs next to nothing.
   const end = contestant.committedRows ? ['-u'] : ['-c', `${rows}`];
-  const consumer = broker.consume(contestant.topic, [...end, '-f', '.']);
+  const consumer = broker.consume(topics, [...end, '-f', '.']);
   const closed = once(consumer, 'close');
   let last = { atMs: Date.now(), received: 0 };
   let consumerCpuSeconds = 0;
@@ -76,18 +90,23 @@ export async function drain(
     consumer.kill('SIGKILL');
   }
   if (last.received < rows && (committedRows !== rows || last.received === 0))
-    throw new Error(`Only ${last.received} of ${rows} messages reached ${contestant.topic}`);
+    throw new Error(`Only ${last.received} of ${rows} messages reached ${topics[0]}`);
 
   const own = await contestant.processes();
   const cpuUsed = { ...cpuSeconds(own), consumer: consumerCpuSeconds };
   const secondsSince = async (offset: number): Promise<number> =>
-    (last.atMs - Math.min(...(await broker.appendTimesMs(contestant.topic, offset)))) / 1000;
+    (last.atMs - (await broker.appendTimeMs(topics, offset))) / 1000;
   const seconds = await secondsSince(0);
   return {
     rowsPerSecond: Math.round(rows / seconds),
-    warmRowsPerSecond: Math.round(rows / 2 / (await secondsSince(Math.floor(rows / 2 / PARTITIONS)))),
+    ...(topics.length === 1 && {
+      warmRowsPerSecond: Math.round(
+        rows / 2 / (await secondsSince(Math.floor(rows / 2 / partitionsEach(topics)))),
+      ),
+    }),
     seconds,
     cpuSeconds: mapValues(cpuUsed, (used, role) => rounded(used - (cpuBefore[role] ?? 0))),
     peakRssMb: mapValues(own, peakRssMb),
+    peakMb: peakMb(Object.values(own)),
   };
 }

@@ -1,15 +1,16 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { KAFKA_VERSION } from '../scripts/services/kafka.js';
 import { run } from '../scripts/services/run.js';
+import { VERSION } from '../src/system/version.js';
 import { Backlog } from './backlog.js';
-import { Broker, PARTITIONS } from './broker.js';
+import { Broker, partitionsEach } from './broker.js';
 import { connectJava } from './connect-worker.js';
 import type { BenchSource, Contestant, ContestantSetup, Workload } from './contestant.js';
 import { DEBEZIUM_VERSION, Debezium } from './debezium.js';
 import { type Drain, drain } from './drain.js';
 import { type BenchOptions, type BenchResult, progress, rounded } from './scenario.js';
+import { SHAPES } from './shapes.js';
 import { Trailgate } from './trailgate.js';
 import { verify } from './verify.js';
 
@@ -36,7 +37,11 @@ function entriesOf(common: Omit<ContestantSetup, 'run'>, options: BenchOptions):
     ];
   };
   const entries = Array.from({ length: options.runs }, (_, index) => round(index + 1)).flat();
-  return [warmUpEntry(common), ...entries.filter(({ side }) => side.startsWith(options.only ?? ''))];
+  // Only the usual shape is worth the time of a peer that gives a weaker guarantee.
+  const isWanted = ({ side }: Entry): boolean =>
+    side.startsWith(options.only ?? '') &&
+    (side !== 'debeziumAtLeastOnce' || options.shape === SHAPES.orders);
+  return [warmUpEntry(common), ...entries.filter(isWanted)];
 }
 
 /** The median run of one side, with the rates of all its runs. */
@@ -57,7 +62,7 @@ async function waitForEnter(side: string): Promise<void> {
 }
 
 export function backlogWorkload(source: BenchSource, rows: number): Workload {
-  const backlog = new Backlog();
+  const backlog = new Backlog(source.shape);
   return {
     isSnapshot: false,
     write: () => source.load(backlog.scripts(rows)).then(() => backlog.counts),
@@ -95,13 +100,13 @@ export async function drainInTurn(
       progress(`${side}: ${JSON.stringify(entry.result)}`);
       continue;
     }
-    await broker.createTopic(contestant.topic);
+    await broker.createTopics(contestant.topics);
     const measured = await drain(contestant, source, broker, rows);
     progress(`${side}: ${JSON.stringify(measured)}`);
     await contestant.remove();
     if (side !== 'warm-up')
       entry.result = { ...measured, messageBytes: await workload.verify(contestant, broker) };
-    await broker.deleteTopic(contestant.topic);
+    await broker.deleteTopics(contestant.topics);
   }
   return written;
 }
@@ -133,10 +138,18 @@ export async function raceToKafka(
     debezium,
     debeziumAtLeastOnce,
     ...further,
-    workload: { rows, ...written, partitions: PARTITIONS, compression },
+    workload: { rows, ...written, partitions: partitionsEach(entries[0].contestant.topics), compression },
+    ...(await testbedOf(source)),
+  };
+}
+
+export async function testbedOf(
+  source: BenchSource,
+): Promise<{ machine: string; versions: Record<string, string> }> {
+  return {
     machine: `${availableParallelism()} x ${cpus()[0].model}`,
     versions: {
-      trailgate: JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')).version,
+      trailgate: VERSION,
       node: process.versions.node,
       [source.connector]: source.version,
       kafka: KAFKA_VERSION,

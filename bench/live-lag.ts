@@ -29,10 +29,10 @@ export async function measureLiveLag(
     '*',
   );
   const liveTopic = `${source.schema}.${LIVE_TABLE}`;
-  for (const topic of [trailgate.topic, liveTopic]) await broker.createTopic(topic);
+  for (const topics of [trailgate.topics, [liveTopic]]) await broker.createTopics(topics);
   const sentAtMs: number[] = [];
   const lagsMs = new Map<number, number>();
-  const consumer = broker.consume(liveTopic, ['-u']);
+  const consumer = broker.consume([liveTopic], ['-u']);
   createInterface({ input: consumer.stdout }).on('line', (message) => {
     const id = Number(trailgate.decode(message).row.id);
     if (!lagsMs.has(id)) lagsMs.set(id, performance.now() - sentAtMs[id]);

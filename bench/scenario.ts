@@ -1,4 +1,7 @@
+import type { Shape } from './shapes.js';
+
 export interface BenchOptions {
+  shape: Shape;
   rows: number;
   runs: number;
   only?: 'trailgate' | 'debezium';

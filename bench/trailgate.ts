@@ -1,6 +1,6 @@
 import { type OperationCounts, totalOperations } from '../src/change/counts.js';
 import { type Daemon, startDaemon } from '../test/support/daemon.js';
-import { type Operation, type Row, TABLE } from './backlog.js';
+import { type Operation, type Row, TABLE, tablesOf } from './backlog.js';
 import type { Contestant, ContestantSetup } from './contestant.js';
 
 const OPERATIONS: Record<string, Operation> = { I: 'insert', U: 'update', D: 'delete' };
@@ -13,7 +13,7 @@ function lines(properties: Record<string, string> = {}, prefix = ''): string {
 
 /** An extract and a Kafka replicat with default settings but, like Debezium here, without TLS. */
 export class Trailgate implements Contestant {
-  readonly topic: string;
+  readonly topics: string[];
   readonly committedRows?: () => Promise<number>;
   readonly #groups: { extract: string; replicat: string };
   readonly #files: Record<string, string>;
@@ -23,13 +23,13 @@ export class Trailgate implements Contestant {
   /** `clauses` go at the end of the replicat's MAP statement. */
   constructor(
     { source, broker, run, compression, isSnapshot, handler, producer }: ContestantSetup,
-    tables = TABLE,
+    tables = `${TABLE}*`,
     clauses = '',
   ) {
     const table = `${source.schema}.${tables}`;
     this.#isSnapshot = isSnapshot;
     const [extract, replicat] = [`ebench${run}`, `rbench${run}`];
-    this.topic = `${source.schema}.${TABLE}`;
+    this.topics = tablesOf(source.shape).map((name) => `${source.schema}.${name}`);
     this.#groups = { extract, replicat };
     if (handler?.format === 'trailgate') {
       this.committedRows = async () => {
@@ -50,7 +50,7 @@ TABLE ${table};
       [`params/${replicat}.prm`]: `REPLICAT ${replicat}
 EXTTRAIL ./dirdat/aa
 TARGETDB LIBFILE libggjava.so SET property=params/target.props
-MAP ${table}, TARGET ${table}${clauses};
+MAP ${table}, TARGET ${source.schema}.*${clauses};
 `,
       'params/target.props': `gg.handlerlist=kafka
 gg.handler.kafka.type=kafka

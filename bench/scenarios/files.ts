@@ -1,18 +1,19 @@
 import assert from 'node:assert/strict';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { processStatus } from '../../scripts/services/processes.js';
 import { scratchDir } from '../../scripts/services/scratch-dir.js';
 import { type OperationCounts, totalOperations } from '../../src/change/counts.js';
 import { duckdb } from '../../test/support/duckdb.js';
-import { fingerprint, TABLE } from '../backlog.js';
+import { extraColumnsOf, fingerprint, TABLE, tablesOf } from '../backlog.js';
 import { Broker } from '../broker.js';
 import type { BenchSource } from '../contestant.js';
 import { type Drain, mapValues, peakRssMb } from '../drain.js';
 import { backlogWorkload, drainInTurn, type Entry, median, ratioOf, warmUpEntry } from '../kafka-race.js';
 import { type BenchOptions, type BenchResult, rounded } from '../scenario.js';
 import { Trailgate } from '../trailgate.js';
+import { selectAll } from '../verify.js';
 import { startSource } from './mysql-kafka.js';
 
 const POLL_MS = 250;
@@ -25,10 +26,10 @@ const FIELDS =
 /** For each format, how DuckDB reads its files as rows of metadata and columns. */
 const READERS = {
   json: (files: string) =>
-    `SELECT op_type, current_ts, pos, unnest(coalesce(after, before)) FROM read_ndjson('${files}')`,
-  delimitedtext: (files: string) =>
-    `FROM read_csv('${files}', delim = chr(1), quote = '', header = false, nullstr = 'NULL', all_varchar = true,
-      names = ${JSON.stringify(FIELDS.split(' ')).replaceAll('"', "'")})`,
+    `SELECT op_type, current_ts, pos, unnest(coalesce(after, before)) FROM read_ndjson('${files}', map_inference_threshold = -1)`,
+  delimitedtext: (files: string, extras: string[]) =>
+    `FROM read_csv('${files}', delim = chr(1), quote = '', header = false, nullstr = 'NULL', all_varchar = true, max_line_size = 8000000,
+      names = ${JSON.stringify([...FIELDS.split(' '), ...extras]).replaceAll('"', "'")})`,
   parquet: (files: string) => `FROM read_parquet('${files}')`,
 };
 type FormatName = keyof typeof READERS;
@@ -41,10 +42,11 @@ async function verify(changes: string, source: BenchSource, rows: number): Promi
   );
   assert.deepEqual([count, positions], [rows, rows]);
   const folded = await duckdb(
-    `SELECT id::INT AS id, customer_id, quantity, amount::DOUBLE AS amount, status, email, city, note FROM (${changes})
+    `SELECT id::BIGINT::DOUBLE AS id, customer_id, quantity, amount::DOUBLE AS amount, status, email, city,
+      ${['note', ...extraColumnsOf(source.shape)]} FROM (${changes})
       QUALIFY pos = max(pos) OVER (PARTITION BY id) AND op_type <> 'D' ORDER BY 1`,
   );
-  const table = await source.select(`SELECT * FROM ${TABLE} ORDER BY id`);
+  const table = await selectAll(source);
   assert.equal(folded.length, table.length);
   const wrong = table.find((row, index) => fingerprint(row) !== fingerprint(folded[index]));
   if (wrong) throw new Error(`The files do not fold to ${JSON.stringify(wrong)}`);
@@ -66,7 +68,6 @@ async function untilCommitted(contestant: Trailgate, rows: number): Promise<void
 
 function fileEntry(format: FormatName, contestant: Trailgate, source: BenchSource, rows: number): Entry {
   const out = scratchDir('files');
-  const folder = join(out.path, TABLE);
   const properties = {
     type: 'filewriter',
     format,
@@ -88,10 +89,14 @@ function fileEntry(format: FormatName, contestant: Trailgate, source: BenchSourc
       peakRssMb: mapValues(pids, peakRssMb),
     };
     await contestant.remove();
-    const files = readdirSync(folder).map((name) => statSync(join(folder, name)));
+    const files = tablesOf(source.shape)
+      .map((table) => join(out.path, table))
+      .filter(existsSync)
+      .flatMap((folder) => readdirSync(folder).map((name) => statSync(join(folder, name))));
     // The rename that brings a file into view is the last change to its inode.
     const endMs = Math.max(...files.map(({ ctimeMs }) => ctimeMs));
-    const seconds = (endMs - (await verify(READERS[format](join(folder, '*')), source, rows))) / 1000;
+    const changes = READERS[format](join(out.path, `${TABLE}*`, '*'), extraColumnsOf(source.shape));
+    const seconds = (endMs - (await verify(changes, source, rows))) / 1000;
     out.remove();
     const messageBytes = Math.round(files.reduce((sum, { size }) => sum + size, 0) / rows);
     return { rowsPerSecond: Math.round(rows / seconds), seconds: rounded(seconds), ...used, messageBytes };
@@ -129,7 +134,7 @@ async function race(source: BenchSource, formats: FormatName[], options: BenchOp
 /** MySQL to files on this machine's disk, against the same backlog's way to Kafka. */
 function scenario(formats: FormatName[]): (options: BenchOptions) => Promise<BenchResult> {
   return async (options) => {
-    const source = await startSource();
+    const source = await startSource(options.shape);
     return race(source, formats, options).finally(() => source.server.remove());
   };
 }

@@ -26,16 +26,16 @@ const SIDES: Record<string, Side> = {
 
 /** The tests check what each format says. Here it must only have a message for each change, unless it packs them. */
 async function bytesPerChange(
-  { topic, committedRows }: Contestant,
+  { topics, committedRows }: Contestant,
   broker: Broker,
   rows: number,
 ): Promise<number> {
   let [count, bytes] = [0, 0];
-  for await (const size of createInterface({ input: broker.consume(topic, ['-e', '-f', '%S\n']).stdout })) {
+  for await (const size of createInterface({ input: broker.consume(topics, ['-e', '-f', '%S\n']).stdout })) {
     count++;
     bytes += Number(size);
   }
-  if (!committedRows) assert.equal(count, rows, `${topic} has ${count} messages, not ${rows}`);
+  if (!committedRows) assert.equal(count, rows, `${topics[0]} has ${count} messages, not ${rows}`);
   return Math.round(bytes / rows);
 }
 
@@ -76,6 +76,6 @@ async function compare(source: BenchSource, options: BenchOptions): Promise<Benc
 export async function formats(options: BenchOptions): Promise<BenchResult> {
   const unknown = options.formats?.find((name) => !Object.hasOwn(SIDES, name));
   if (unknown) throw new Error(`Unknown format "${unknown}". Use ${Object.keys(SIDES).join(', ')}.`);
-  const source = await startSource();
+  const source = await startSource(options.shape);
   return compare(source, options).finally(() => source.server.remove());
 }

@@ -4,6 +4,7 @@ import { createTableSql, type Row } from '../backlog.js';
 import type { BenchSource } from '../contestant.js';
 import { raceToKafka } from '../kafka-race.js';
 import type { BenchOptions, BenchResult } from '../scenario.js';
+import { SHAPES } from '../shapes.js';
 
 const SCHEMA = 'bench';
 
@@ -21,14 +22,15 @@ async function connected<T>(uri: string, work: (connection: Connection) => Promi
   return work(connection).finally(() => connection.end());
 }
 
-export async function startSource(): Promise<BenchSource> {
+export async function startSource(shape = SHAPES.orders): Promise<BenchSource> {
   const server = await startServer('mysql', { settings: SETTINGS });
   const url = `${server.url}/${SCHEMA}`;
-  const schemaSql = `CREATE DATABASE ${SCHEMA}; USE ${SCHEMA}; ${createTableSql('DATETIME(6)')}`;
+  const schemaSql = `CREATE DATABASE ${SCHEMA}; USE ${SCHEMA}; ${createTableSql('DATETIME(6)', 'MEDIUMTEXT', shape)}`;
   await connected(server.url, (connection) => connection.query(schemaSql));
   const select = async (sql: string): Promise<Row[]> =>
     (await connected(url, (connection) => connection.query(sql)))[0] as Row[];
   return {
+    shape,
     server,
     version: `${(await select('SELECT VERSION() AS version'))[0].version}`,
     url,
@@ -53,6 +55,6 @@ export async function startSource(): Promise<BenchSource> {
 }
 
 export async function mysqlKafka(options: BenchOptions): Promise<BenchResult> {
-  const source = await startSource();
+  const source = await startSource(options.shape);
   return raceToKafka(source, options).finally(() => source.server.remove());
 }

@@ -1,4 +1,5 @@
 import { connectMysql } from '../../test/support/databases.js';
+import { extraColumnsOf } from '../backlog.js';
 import { type Engine, type Prepare, raceToDatabase } from '../database-race.js';
 import type { BenchOptions, BenchResult } from '../scenario.js';
 import { startSource } from './mysql-kafka.js';
@@ -27,9 +28,9 @@ function replica(workers: number): Prepare {
 export function mysqlMysql(options: BenchOptions): Promise<BenchResult> {
   return raceToDatabase(
     {
-      start: startSource,
+      start: () => startSource(options.shape),
       connect: connectMysql as Engine['connect'],
-      checksum: `sum(crc32(concat_ws('|', ${COLUMNS})))`,
+      checksum: `sum(crc32(concat_ws('|', ${[COLUMNS, ...extraColumnsOf(options.shape)]})))`,
       natives: Object.fromEntries(
         [1, 4, 16].map((workers) => [`a replica with ${workers} workers`, replica(workers)]),
       ),

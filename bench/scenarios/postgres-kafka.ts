@@ -1,13 +1,14 @@
 import pg from 'pg';
 import { startServer } from '../../scripts/services/private-server.js';
 import { run } from '../../scripts/services/run.js';
-import { createTableSql, type Row, TABLE } from '../backlog.js';
+import { createTableSql, type Row, tablesOf } from '../backlog.js';
 import type { BenchSource } from '../contestant.js';
 import { treeCpuSeconds } from '../drain.js';
 import { raceToKafka } from '../kafka-race.js';
 import { type BenchOptions, type BenchResult, progress, rounded } from '../scenario.js';
+import { SHAPES } from '../shapes.js';
 
-const SETTINGS = { fsync: 'on', shared_buffers: '1GB', max_wal_size: '8GB' };
+const SETTINGS = { fsync: 'on', shared_buffers: '1GB', max_wal_size: '8GB', max_locks_per_transaction: 256 };
 const PUBLICATION = 'bench';
 const LIMIT_SLOT = 'walsender_limit';
 
@@ -17,16 +18,18 @@ async function connected<T>(url: string, work: (client: pg.Client) => Promise<T>
   return work(client).finally(() => client.end());
 }
 
-export async function startSource(): Promise<BenchSource> {
+/** The identity is full unless told otherwise, for the before images that MySQL gives. */
+export async function startSource(shape = SHAPES.orders, identity = 'FULL'): Promise<BenchSource> {
   const server = await startServer('postgres', { settings: SETTINGS });
   const { url } = server;
   const select = async (sql: string): Promise<Row[]> =>
     (await connected(url, (client) => client.query(sql))).rows;
-  await select(createTableSql('TIMESTAMP(6)'));
-  // Full before images, as from MySQL.
-  await select(`ALTER TABLE ${TABLE} REPLICA IDENTITY FULL`);
-  await select(`CREATE PUBLICATION ${PUBLICATION} FOR TABLE ${TABLE}`);
+  const tables = tablesOf(shape);
+  await select(createTableSql('TIMESTAMP(6)', 'TEXT', shape));
+  await select(tables.map((table) => `ALTER TABLE ${table} REPLICA IDENTITY ${identity}`).join(';'));
+  await select(`CREATE PUBLICATION ${PUBLICATION} FOR TABLE ${tables}`);
   return {
+    shape,
     server,
     version: `${(await select('SHOW server_version'))[0].server_version}`,
     url,
@@ -45,7 +48,7 @@ export async function startSource(): Promise<BenchSource> {
       connected(url, async (client) => {
         await client.query('SET synchronous_commit = off');
         for (const script of scripts) await client.query(script);
-        await client.query(`VACUUM ANALYZE ${TABLE}`);
+        await client.query('VACUUM ANALYZE');
       }),
     select,
   };
@@ -80,7 +83,7 @@ async function walsenderLimit(source: BenchSource, rows: number): Promise<Record
 }
 
 export async function postgresKafka(options: BenchOptions): Promise<BenchResult> {
-  const source = await startSource();
+  const source = await startSource(options.shape);
   try {
     await source.select(`SELECT pg_create_logical_replication_slot('${LIMIT_SLOT}', 'pgoutput')`);
     const result = await raceToKafka(source, options);

@@ -1,5 +1,5 @@
 import { connectPostgres } from '../../test/support/databases.js';
-import { TABLE } from '../backlog.js';
+import { tablesOf } from '../backlog.js';
 import { END_TABLE, type Prepare, raceToDatabase } from '../database-race.js';
 import type { BenchOptions, BenchResult } from '../scenario.js';
 import { startSource } from './postgres-kafka.js';
@@ -7,7 +7,7 @@ import { startSource } from './postgres-kafka.js';
 function subscription(synchronousCommit: 'local' | 'off'): Prepare {
   return async (source, target, run) => {
     const name = `native${run}`;
-    await source.select(`CREATE PUBLICATION ${name} FOR TABLE ${TABLE}, ${END_TABLE}`);
+    await source.select(`CREATE PUBLICATION ${name} FOR TABLE ${tablesOf(source.shape)}, ${END_TABLE}`);
     await target.select('ALTER SYSTEM SET wal_retrieve_retry_interval = 10');
     await target.select('SELECT pg_reload_conf()');
     await target.select(
@@ -24,14 +24,10 @@ function subscription(synchronousCommit: 'local' | 'off'): Prepare {
 export function postgresPostgres(options: BenchOptions): Promise<BenchResult> {
   return raceToDatabase(
     {
-      start: async () => {
-        const database = await startSource();
-        // A replica needs only the key of the old row.
-        await database.select(`ALTER TABLE ${TABLE} REPLICA IDENTITY DEFAULT`);
-        return database;
-      },
+      // A replica needs only the key of the old row.
+      start: () => startSource(options.shape, 'DEFAULT'),
       connect: connectPostgres,
-      checksum: `sum(hashtextextended(${TABLE}::text, 0))`,
+      checksum: 'sum(hashtextextended(t::text, 0))',
       natives: { 'a subscription': subscription('local') },
       unsynced: subscription('off'),
     },

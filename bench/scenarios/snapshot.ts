@@ -31,7 +31,7 @@ async function verifyRows(
   const fingerprints = distinct.map(fingerprint);
   const isSeen = new Uint8Array(rows);
   let bytes = 0;
-  for await (const message of createInterface({ input: broker.consume(contestant.topic, ['-e']).stdout })) {
+  for await (const message of createInterface({ input: broker.consume(contestant.topics, ['-e']).stdout })) {
     const { operation, row } = contestant.decode(message);
     const index = Number(row.id) - 1;
     if (
@@ -39,12 +39,12 @@ async function verifyRows(
       isSeen[index] !== 0 ||
       fingerprint(row) !== fingerprints[index % DISTINCT_ROWS]
     ) {
-      throw new Error(`${contestant.topic} has a wrong or repeated row: ${message}`);
+      throw new Error(`${contestant.topics} has a wrong or repeated row: ${message}`);
     }
     isSeen[index] = 1;
     bytes += Buffer.byteLength(message);
   }
-  if (isSeen.includes(0)) throw new Error(`${contestant.topic} lacks row ${isSeen.indexOf(0) + 1}`);
+  if (isSeen.includes(0)) throw new Error(`${contestant.topics} lacks row ${isSeen.indexOf(0) + 1}`);
   return Math.round(bytes / rows);
 }
 
