@@ -4,6 +4,17 @@ import { Fault } from '../change/fault.js';
 import { cellEnd, isSameCell, locateCells, NULL_CELL, UNSENT_CELL, valueStart } from '../change/row.js';
 import { qualifiedName, type Table } from '../change/table.js';
 
+/** Gives each column that an update did not send its old cell. True if the old row lacks one of them too. */
+export function fillUnsent(bytes: Buffer, before: Uint32Array, after: Uint32Array): boolean {
+  let isPartial = false;
+  for (let column = 0; column < after.length; column++) {
+    if (bytes[after[column]] !== UNSENT_CELL) continue;
+    after[column] = before[column];
+    isPartial ||= bytes[before[column]] === UNSENT_CELL;
+  }
+  return isPartial;
+}
+
 /** Finds the cells of one table's changes, for a target that holds each row under its key. */
 export class RowImages {
   /** The offset of each column's cell in the row as it was. */
@@ -28,15 +39,8 @@ export class RowImages {
     const { before, after, key } = this;
     if (operation !== INSERT) locateCells(bytes, change.beforeStart, before);
     if (operation !== DELETE) locateCells(bytes, change.afterStart, after);
-    this.isPartial = false;
+    this.isPartial = operation === UPDATE && fillUnsent(bytes, before, after);
     this.leavesKey = operation === DELETE;
-    if (operation === UPDATE) {
-      for (let column = 0; column < after.length; column++) {
-        if (bytes[after[column]] !== UNSENT_CELL) continue;
-        after[column] = before[column];
-        this.isPartial ||= bytes[before[column]] === UNSENT_CELL;
-      }
-    }
     for (let index = 0; index < key.length; index++) {
       const column = key[index];
       if (operation === UPDATE) {

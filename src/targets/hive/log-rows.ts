@@ -2,10 +2,11 @@ import { DELETE, INSERT, TRUNCATE, UPDATE } from '../../change/batch.js';
 import { BatchRewriter } from '../../change/batch-rewriter.js';
 import type { ChangeCursor } from '../../change/change-cursor.js';
 import { Fault } from '../../change/fault.js';
-import { locateCells, NULL_CELL, UNSENT_CELL, valueStart } from '../../change/row.js';
+import { cellEnd, locateCells, NULL_CELL, UNSENT_CELL, valueStart } from '../../change/row.js';
 import { qualifiedName, type Table } from '../../change/table.js';
 import { TimestampWriter } from '../../formats/digits.js';
 import { differsIn } from '../../formats/key-updates.js';
+import { fillUnsent } from '../row-images.js';
 import { storedType } from './ddl.js';
 import { type Layout, META_COLUMNS, type Slot } from './layout.js';
 import { columnOf, familyOf, type ValueCheck, valueCheck } from './types.js';
@@ -49,8 +50,8 @@ export class Binding {
     this.columnOfSlot = Int32Array.from(layout.slots, ({ name }) => places.get(name) ?? -1);
     this.checks = layout.slots.map(({ type }) => valueCheck(type));
     this.slotNames = assigned.map(({ name }) => Buffer.from(`${name},`));
-    this.before = new Uint32Array(table.columns.length + 1);
-    this.after = new Uint32Array(table.columns.length + 1);
+    this.before = new Uint32Array(table.columns.length);
+    this.after = new Uint32Array(table.columns.length);
   }
 }
 
@@ -75,14 +76,15 @@ export class LogRows extends BatchRewriter {
     const { before, after } = binding;
     if (operation === UPDATE || operation === DELETE) locateCells(bytes, change.beforeStart, before);
     if (operation === UPDATE || operation === INSERT) locateCells(bytes, change.afterStart, after);
+    const isPartial = operation === UPDATE && fillUnsent(bytes, before, after);
     if (operation === TRUNCATE) this.#truncate(change, binding);
-    else if (operation === INSERT) this.#row(change, binding, I, after, after);
-    else if (operation === DELETE) this.#row(change, binding, D, before, before);
-    else if (keepsKey(bytes, binding)) this.#row(change, binding, U, after, before);
+    else if (operation === INSERT) this.#row(change, binding, I, after);
+    else if (operation === DELETE) this.#row(change, binding, D, before);
+    else if (keepsKey(bytes, binding)) this.#row(change, binding, U, after);
     else {
-      if (losesColumns(bytes, binding)) throw rowMissing(binding.table);
-      this.#row(change, binding, D, before, before);
-      this.#row(change, binding, I, after, before);
+      if (isPartial && losesColumns(bytes, binding)) throw rowMissing(binding.table);
+      this.#row(change, binding, D, before);
+      this.#row(change, binding, I, after);
     }
   }
 
@@ -92,24 +94,22 @@ export class LogRows extends BatchRewriter {
     this.endRow();
   }
 
-  /** What `image` lacks is taken from `older`. */
-  #row(change: ChangeCursor, binding: Binding, op: number, image: Uint32Array, older: Uint32Array): void {
+  #row(change: ChangeCursor, binding: Binding, op: number, image: Uint32Array): void {
     const { bytes, view } = change;
     const { columnOfSlot, checks } = binding;
     this.#start(change, binding, op);
-    if (lacksColumns(bytes, image, older)) this.#listUnsent(bytes, binding, image, older);
+    if (lacksColumns(bytes, image)) this.#listUnsent(bytes, binding, image);
     else this.nullCell();
     for (let slot = 0; slot < columnOfSlot.length; slot++) {
       const column = columnOfSlot[slot];
-      const cells = column >= 0 && bytes[image[column]] === UNSENT_CELL ? older : image;
-      if (column < 0 || bytes[cells[column]] >= NULL_CELL) {
+      if (column < 0 || bytes[image[column]] >= NULL_CELL) {
         this.nullCell();
         continue;
       }
-      const end = cells[column + 1];
-      if (checks[slot]?.(bytes, valueStart(bytes, cells[column]), end) === false)
-        throw misfit(change, binding, slot);
-      this.copy(bytes, view, cells[column], end);
+      const cell = image[column];
+      const end = cellEnd(bytes, cell);
+      if (checks[slot]?.(bytes, valueStart(bytes, cell), end) === false) throw misfit(change, binding, slot);
+      this.copy(bytes, view, cell, end);
     }
     this.endRow();
   }
@@ -144,11 +144,11 @@ export class LogRows extends BatchRewriter {
     this.append(this.#run);
   }
 
-  #listUnsent(bytes: Buffer, { table, slotNames }: Binding, image: Uint32Array, older: Uint32Array): void {
+  #listUnsent(bytes: Buffer, { table, slotNames }: Binding, image: Uint32Array): void {
     const cell = this.openCell();
     this.appendText(',');
     for (let column = 0; column < slotNames.length; column++) {
-      if (bytes[image[column]] !== UNSENT_CELL || bytes[older[column]] !== UNSENT_CELL) continue;
+      if (bytes[image[column]] !== UNSENT_CELL) continue;
       if (table.key.includes(column)) throw keyMissing(table, column);
       this.append(slotNames[column]);
     }
@@ -156,10 +156,8 @@ export class LogRows extends BatchRewriter {
   }
 }
 
-function lacksColumns(bytes: Buffer, image: Uint32Array, older: Uint32Array): boolean {
-  for (let column = 0; column < image.length - 1; column++) {
-    if (bytes[image[column]] === UNSENT_CELL && bytes[older[column]] === UNSENT_CELL) return true;
-  }
+function lacksColumns(bytes: Buffer, image: Uint32Array): boolean {
+  for (let column = 0; column < image.length; column++) if (bytes[image[column]] === UNSENT_CELL) return true;
   return false;
 }
 
@@ -170,9 +168,7 @@ function keepsKey(bytes: Buffer, { table: { key }, before, after }: Binding): bo
 
 /** The view of a table without a key refuses partial rows by itself. */
 function losesColumns(bytes: Buffer, { table, sourceKey, before, after }: Binding): boolean {
-  return (
-    table.key.length > 0 && lacksColumns(bytes, after, before) && !differsIn(bytes, sourceKey, before, after)
-  );
+  return table.key.length > 0 && !differsIn(bytes, sourceKey, before, after);
 }
 
 function rowMissing(table: Table): Fault {

@@ -8,7 +8,7 @@ import { applyOne } from './collisions.js';
 import type { Database, Rejection } from './database.js';
 import { exceptionOf, responseTo } from './error-rules.js';
 import { type FailedChange, failedChange, failureFault } from './failed-change.js';
-import { type Bindings, locateChange, writeChanges } from './planner.js';
+import { type Bindings, writeChanges } from './planner.js';
 import { RowCells } from './row-cells.js';
 import type { Schemas } from './schema/schemas.js';
 import { isMysql } from './schema/session.js';
@@ -148,7 +148,7 @@ export class Applier {
     const binding = bindings[lane];
     if (!binding) return;
     const rows = new RowCells(binding, window.records);
-    const rejection = await applyOne(this.transaction, rows, locateChange(rows, window, change), isLoading);
+    const rejection = await applyOne(this.transaction, rows, rows.locate(window, change), isLoading);
     if (!rejection) return;
     const failure = failedChange(window, change, rejection.message);
     const response = isRepair ? 'ABEND' : responseTo(rejection, table);

@@ -129,9 +129,9 @@ export class NetChanges extends RowCells {
     const { width } = this;
     const entry = this.#entries++;
     if (this.#entries * width > this.cells.length) {
-      const grown = new Int32Array(4 * this.cells.length);
+      const grown = new Uint32Array(4 * this.cells.length);
       grown.set(this.cells);
-      this.cells = grown;
+      this.keepIn(grown);
     }
     const { cells } = this;
     for (let cell = 0; cell < width; cell++) cells[entry * width + cell] = cells[row + cell];

@@ -14,15 +14,6 @@ const CASCADES = new Rejection('other', 'it cascades');
 /** By lane. The changes of one that has none are passed over. */
 export type Bindings = readonly (Binding | undefined)[];
 
-/** Makes the window's change the one at hand. */
-export function locateChange(rows: RowCells, window: Window, change: number): Operation {
-  const operation = window.operation(change);
-  if (operation === INSERT) rows.locate(rows.after, window.afterStart(change));
-  else if (operation === DELETE) rows.locate(BEFORE, window.beforeStart(change));
-  else if (operation === UPDATE) rows.locateUpdate(window.beforeStart(change), window.afterStart(change));
-  return operation;
-}
-
 /** Whether the change at hand gives a row a key that it did not have. */
 export function takesKey(rows: RowCells, operation: Operation): boolean {
   const isNew =
@@ -69,7 +60,7 @@ export function writeChanges(
       }
       latest = lane;
     }
-    const operation = locateChange(lane, window, change);
+    const operation = lane.locate(window, change);
     if (cascades(lane, operation)) throw CASCADES;
     if (lane.binding.isOrdered) flushAll();
     else if (operation !== TRUNCATE && lane.add(operation)) continue;

@@ -1,8 +1,11 @@
+import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../../change/batch.js';
 import type { ByteWriter } from '../../change/byte-writer.js';
-import { cellEnd, isSameCell, NULL_CELL, UNSENT_CELL } from '../../change/row.js';
+import { isSameCell, locateCells, NULL_CELL, UNSENT_CELL } from '../../change/row.js';
+import { fillUnsent } from '../row-images.js';
 import type { Binding } from './binding.js';
 import type { TargetColumn, TargetTable } from './schema/target-table.js';
 import { heldColumns, markOf, type Rows } from './statement-writer.js';
+import type { Window } from './window.js';
 
 /** The row that holds the before image of the change at hand. */
 export const BEFORE = 0;
@@ -12,7 +15,9 @@ export class RowCells implements Rows {
   readonly table: TargetTable;
   readonly width: number;
   readonly after: number;
-  cells: Int32Array;
+  cells!: Uint32Array;
+  #beforeCells!: Uint32Array;
+  #afterCells!: Uint32Array;
 
   constructor(
     readonly binding: Binding,
@@ -21,30 +26,33 @@ export class RowCells implements Rows {
     this.table = binding.table;
     this.width = binding.table.source.columns.length;
     this.after = this.width;
-    this.cells = new Int32Array(2 * this.width);
+    this.keepIn(new Uint32Array(2 * this.width));
   }
 
-  locate(row: number, imageStart: number): void {
-    const { cells, width } = this;
-    const { bytes } = this.records;
-    for (let index = 0, cell = imageStart; index < width; index++, cell = cellEnd(bytes, cell))
-      cells[row + index] = cell;
+  protected keepIn(cells: Uint32Array): void {
+    this.cells = cells;
+    this.#beforeCells = cells.subarray(BEFORE, this.after);
+    this.#afterCells = cells.subarray(this.after, this.after + this.width);
   }
 
-  /** Locates both images. What one of them lacks did not change, or at least in the key. */
-  locateUpdate(beforeStart: number, afterStart: number): void {
-    const { cells, after, width } = this;
+  /** Makes the window's change the one at hand. */
+  locate(window: Window, change: number): Operation {
+    const operation = window.operation(change);
+    if (operation === TRUNCATE) return operation;
     const { bytes } = this.records;
+    const before = this.#beforeCells;
+    const after = this.#afterCells;
+    if (operation !== INSERT) locateCells(bytes, window.beforeStart(change), before);
+    if (operation !== DELETE) locateCells(bytes, window.afterStart(change), after);
+    if (operation !== UPDATE) return operation;
+    fillUnsent(bytes, before, after);
+    // PostgreSQL sends no old key unless it changes.
     const { key } = this.table;
-    this.locate(BEFORE, beforeStart);
-    this.locate(after, afterStart);
     for (let index = 0; index < key.length; index++) {
       const { cell } = key[index];
-      if (bytes[cells[BEFORE + cell]] === UNSENT_CELL) cells[BEFORE + cell] = cells[after + cell];
+      if (bytes[before[cell]] === UNSENT_CELL) before[cell] = after[cell];
     }
-    for (let cell = 0; cell < width; cell++) {
-      if (bytes[cells[after + cell]] === UNSENT_CELL) cells[after + cell] = cells[BEFORE + cell];
-    }
+    return operation;
   }
 
   /** Takes the altered columns out of the before image. False if there are none, or no others. */

@@ -18,7 +18,7 @@ export interface Statement {
 export interface Rows {
   readonly table: TargetTable;
   readonly records: ByteWriter;
-  readonly cells: Int32Array;
+  readonly cells: Uint32Array;
 }
 
 /** Text, the value of a row's column, or without one the condition that finds the row. */
