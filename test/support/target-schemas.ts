@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { createConnection } from 'mysql2/promise';
 import pg from 'pg';
-import { quoteName, quoteTable } from '../../src/targets/sql/schema/session.js';
+import { quoteName, quoteTable } from '../../src/change/quoting.js';
 import { scratchDirectory } from './scratch.js';
 import { sharedServer } from './servers.js';
 

@@ -1,5 +1,6 @@
 import { Client, type ClientOptions, errors, type QueryOptions, types } from 'cassandra-driver';
 import { Fault, PassingFault, toFault } from '../../change/fault.js';
+import { quotingOf } from '../../change/quoting.js';
 
 const { responseErrorCodes: CODES } = types;
 const PASSING_CODES: readonly number[] = [
@@ -11,13 +12,8 @@ const PASSING_CODES: readonly number[] = [
   CODES.readTimeout,
 ];
 
-export function quoted(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
-
-export function literal(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
+/** CQL quotes as standard SQL does. */
+export const { quoteName: quoted, quoteText: literal } = quotingOf('sqlite');
 
 /** `what` completes "Cassandra refused". */
 export function cassandraFault(error: Error, what: string): Fault {

@@ -1,6 +1,7 @@
 import type { ChangeBatch } from '../../change/batch.js';
 import { PassingFault } from '../../change/fault.js';
 import type { ChangeId } from '../../change/position.js';
+import { isMysql } from '../../change/quoting.js';
 import type { Table, TableName } from '../../change/table.js';
 import type { ApplySettings } from '../../params/config.js';
 import { type Binding, bind } from './binding.js';
@@ -11,7 +12,6 @@ import { type FailedChange, failedChange, failureFault } from './failed-change.j
 import { type Bindings, writeChanges } from './planner.js';
 import { RowCells } from './row-cells.js';
 import type { Schemas } from './schema/schemas.js';
-import { isMysql } from './schema/session.js';
 import type { TargetTable } from './schema/target-table.js';
 import type { Statement } from './statement-writer.js';
 import { Transaction } from './transaction.js';

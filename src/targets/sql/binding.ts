@@ -1,5 +1,6 @@
 // What may be done with the changes of one table definition, given its target table and its MAP statement.
 import { Fault } from '../../change/fault.js';
+import { isMysql, quoteText } from '../../change/quoting.js';
 import { qualifiedName } from '../../change/table.js';
 import { ORIGINS } from '../../mapping/branch.js';
 import type { ApplySettings, Conflicts } from '../../params/config.js';
@@ -7,7 +8,6 @@ import { matchesName } from '../../params/name-pattern.js';
 import { type Cascade, cascadesOf } from './cascades.js';
 import type { Database } from './database.js';
 import type { Schemas } from './schema/schemas.js';
-import { isMysql, quoteText } from './schema/session.js';
 import type { CatalogTable, TargetColumn, TargetTable } from './schema/target-table.js';
 
 const TRIGGER_GRANT =

@@ -1,12 +1,13 @@
 // MySQL before 9.6 does not log what its foreign keys do. For such a source, the target's keys stand in for them.
 import { DELETE, type Operation, UPDATE } from '../../change/batch.js';
+import { isMysql, quoteName, quoteTable, quoteText } from '../../change/quoting.js';
 import { UNSENT_CELL } from '../../change/row.js';
 import { qualifiedName, type TableName } from '../../change/table.js';
 import type { Database } from './database.js';
 import { BEFORE, type RowCells } from './row-cells.js';
 import { groupBy } from './schema/catalogs/catalog.js';
 import type { Schemas } from './schema/schemas.js';
-import { isMysql, queryTexts, quoteName, quoteTable, quoteText } from './schema/session.js';
+import { queryTexts } from './schema/session.js';
 import type { TargetColumn } from './schema/target-table.js';
 import { markOf, type SqlPart } from './statement-writer.js';
 

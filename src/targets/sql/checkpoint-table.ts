@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault, PassingFault } from '../../change/fault.js';
+import { isMysql, quoteTable, quoteText } from '../../change/quoting.js';
 import { qualifiedName, type TableName } from '../../change/table.js';
 import { DEFAULT_CHECKPOINT_TABLE } from '../../params/table/apply.js';
 import type { TargetPosition } from '../target.js';
 import type { Database } from './database.js';
-import { isMysql, quoteTable, quoteText } from './schema/session.js';
 import { Statements } from './schema/statements.js';
 import type { Statement } from './statement-writer.js';
 

@@ -1,7 +1,8 @@
 // What the replicat needs of an engine.
 import { Fault, PassingFault, toFault } from '../../change/fault.js';
+import type { Engine } from '../../change/quoting.js';
 import type { ApplySettings, DatabaseLogin } from '../../params/config.js';
-import type { Engine, SqlSession } from './schema/session.js';
+import type { SqlSession } from './schema/session.js';
 import type { Statement, StatementWriter } from './statement-writer.js';
 
 export interface Database extends SqlSession {

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
+import { isMysql } from '../../change/quoting.js';
 import { qualifiedName } from '../../change/table.js';
 import type { ApplySettings, DatabaseLogin } from '../../params/config.js';
 import type { TargetInspection, TargetSurvey } from '../target.js';
 import { CheckpointTable } from './checkpoint-table.js';
 import { asTargetFault, type Database, openDatabase } from './database.js';
-import { isMysql } from './schema/session.js';
 
 /** Whether the server takes writes, and whether its commits survive a power cut. */
 async function stateOf(database: Database): Promise<{ writes?: unknown; syncs?: unknown }> {

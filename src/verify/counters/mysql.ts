@@ -1,6 +1,7 @@
+import { quoteName, quoteTable, quoteText } from '../../change/quoting.js';
 import type { TableName } from '../../change/table.js';
 import { runDdl } from '../../targets/sql/schema/ddl-runner.js';
-import { quoteName, quoteTable, quoteText, type SqlSession } from '../../targets/sql/schema/session.js';
+import type { SqlSession } from '../../targets/sql/schema/session.js';
 import type { TargetColumn, TargetTable } from '../../targets/sql/schema/target-table.js';
 import type { Counter } from './counters.js';
 

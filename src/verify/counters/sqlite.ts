@@ -1,5 +1,6 @@
+import { quoteName, quoteText } from '../../change/quoting.js';
 import type { TableName } from '../../change/table.js';
-import { quoteName, quoteText, type SqlSession } from '../../targets/sql/schema/session.js';
+import type { SqlSession } from '../../targets/sql/schema/session.js';
 import type { Counter } from './counters.js';
 
 /** A key without an index of its own is the row id. Only AUTOINCREMENT remembers more than the rows do. */

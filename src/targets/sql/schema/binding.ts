@@ -1,9 +1,9 @@
 import { type ChangeId, compareIds } from '../../../change/position.js';
+import { type Engine, quoteName, quoteTable } from '../../../change/quoting.js';
 import { qualifiedName, type Table } from '../../../change/table.js';
 import { mismatchFault } from './faults.js';
 import type { Feed, Removal } from './history.js';
 import { matchColumns } from './names.js';
-import { type Engine, quoteName, quoteTable } from './session.js';
 import type { CatalogColumn, CatalogTable, TargetColumn, TargetTable } from './target-table.js';
 import { codecFor } from './values/codec.js';
 

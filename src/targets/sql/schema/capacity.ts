@@ -1,6 +1,7 @@
 // Which values a column can take, whatever its engine calls the type.
+
+import { type Engine, isMysql } from '../../../change/quoting.js';
 import type { Column, LogicalType, TableOrigin } from '../../../change/table.js';
-import { type Engine, isMysql } from './session.js';
 import type { CatalogColumn } from './target-table.js';
 
 export type SourceEngine = TableOrigin['engine'] | undefined;

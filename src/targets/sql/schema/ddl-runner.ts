@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { Fault, PassingFault } from '../../../change/fault.js';
+import { isMysql } from '../../../change/quoting.js';
 import type { Report } from '../../../change/report.js';
 import { qualifiedName, type TableName } from '../../../change/table.js';
-import { isMysql, queryTexts, type SqlSession } from './session.js';
+import { queryTexts, type SqlSession } from './session.js';
 
 /** "trailgat" in ASCII. */
 const POSTGRES_LOCK = 0x7472_6169_6c67_6174n;

@@ -1,4 +1,5 @@
 import type { ChangeId } from '../../../change/position.js';
+import { isMysql, quoteName, quoteTable } from '../../../change/quoting.js';
 import { type Column, columnId, qualifiedName, type Table } from '../../../change/table.js';
 import type { DestructiveDdl } from '../../../params/config.js';
 import { isSameSet, type Place } from './binding.js';
@@ -8,7 +9,7 @@ import { destructiveFault, mismatchFault } from './faults.js';
 import type { Removal } from './history.js';
 import { fitMysqlTypes } from './mysql-layout.js';
 import { matchColumns } from './names.js';
-import { hasRows, isMysql, quoteName, quoteTable, type SqlSession } from './session.js';
+import { hasRows, type SqlSession } from './session.js';
 import type { NewKey, Statements } from './statements.js';
 import type { CatalogColumn, CatalogTable } from './target-table.js';
 import { typeFor, widest } from './type-map.js';

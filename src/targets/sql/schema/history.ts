@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { ChangeId } from '../../../change/position.js';
+import { isMysql, quoteTable, quoteText } from '../../../change/quoting.js';
 import type { Table, TableName } from '../../../change/table.js';
 import type { Catalog } from './catalogs/catalog.js';
-import { isMysql, queryTexts, quoteTable, quoteText, type SqlSession } from './session.js';
+import { queryTexts, type SqlSession } from './session.js';
 
 /** Something that was taken from a target table at `at`. Changes from before that still need to find it. */
 export interface Removal {

@@ -1,6 +1,6 @@
+import { type Engine, isMysql } from '../../../change/quoting.js';
 import { qualifiedName, type Table, type TableName } from '../../../change/table.js';
 import { mismatchFault } from './faults.js';
-import { type Engine, isMysql } from './session.js';
 import type { CatalogColumn, CatalogTable } from './target-table.js';
 
 const POSTGRES_NAME_BYTES = 63;

@@ -1,4 +1,5 @@
 import type { ChangeId } from '../../../change/position.js';
+import { isMysql } from '../../../change/quoting.js';
 import { qualifiedName, type Table, type TableName } from '../../../change/table.js';
 import type { DestructiveDdl } from '../../../params/config.js';
 import { bind, placeColumns, precedes, removalsAfter } from './binding.js';
@@ -9,7 +10,7 @@ import { destructiveFault, mismatchFault } from './faults.js';
 import type { Feed, History } from './history.js';
 import { fitMysqlTypes } from './mysql-layout.js';
 import { isSameName } from './names.js';
-import { isMysql, type SqlSession } from './session.js';
+import type { SqlSession } from './session.js';
 import { Statements } from './statements.js';
 import type { CatalogTable, TargetTable } from './target-table.js';
 import { typeFor } from './type-map.js';

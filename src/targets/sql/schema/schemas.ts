@@ -1,4 +1,5 @@
 import type { ChangeId } from '../../../change/position.js';
+import { isMysql, quoteTable } from '../../../change/quoting.js';
 import type { Report } from '../../../change/report.js';
 import { qualifiedName, type Table, type TableName } from '../../../change/table.js';
 import type { DestructiveDdl } from '../../../params/config.js';
@@ -12,7 +13,7 @@ import { mismatchFault } from './faults.js';
 import { type Feed, History } from './history.js';
 import { checkDistinctColumns, isSameName } from './names.js';
 import { type Plan, Planner } from './planner.js';
-import { isMysql, quoteTable, type SqlSession } from './session.js';
+import type { SqlSession } from './session.js';
 import { Statements } from './statements.js';
 import type { CatalogTable, TargetTable } from './target-table.js';
 

@@ -1,16 +1,10 @@
 // The DDL of each engine.
+
+import { type Engine, isMysql, quoteName, quoteTable, quoteText } from '../../../change/quoting.js';
 import { qualifiedName, type TableName } from '../../../change/table.js';
 import { mismatchFault } from './faults.js';
 import { checkNewName } from './names.js';
-import {
-  type Engine,
-  isMysql,
-  queryTexts,
-  quoteName,
-  quoteTable,
-  quoteText,
-  type SqlSession,
-} from './session.js';
+import { queryTexts, type SqlSession } from './session.js';
 import type { CatalogColumn, CatalogTable } from './target-table.js';
 
 export interface NewColumn {

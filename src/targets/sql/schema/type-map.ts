@@ -1,4 +1,6 @@
 // The type that a new target column gets. docs/database-schemas.md has the same as a table.
+
+import { type Engine, isMysql, quoteText } from '../../../change/quoting.js';
 import type { Column } from '../../../change/table.js';
 import { GEOMETRY_TYPES } from '../../../sources/mysql/values/column-types.js';
 import {
@@ -10,7 +12,6 @@ import {
   spelledLength,
   UNLIMITED,
 } from './capacity.js';
-import { type Engine, isMysql, quoteText } from './session.js';
 import { fitsInt64 } from './values/sqlite.js';
 
 /** What `format_type` prints for the types that every PostgreSQL has, and for arrays of them. */

@@ -1,7 +1,8 @@
+import { quoteName, quoteText } from '../../../../change/quoting.js';
 import type { TableName } from '../../../../change/table.js';
 import { readColumn } from '../../../../sources/mysql/statements/table-definition.js';
 import { Tokens } from '../../../../sources/mysql/statements/tokens.js';
-import { queryTexts, quoteName, quoteText, type SqlSession } from '../session.js';
+import { queryTexts, type SqlSession } from '../session.js';
 import type { CatalogColumn, CatalogTable } from '../target-table.js';
 import { type Catalog, groupBy } from './catalog.js';
 

@@ -1,6 +1,7 @@
+import { quoteTable, quoteText } from '../../../../change/quoting.js';
 import type { TableName } from '../../../../change/table.js';
 import { columnType } from '../../../../sources/postgres/types.js';
-import { queryTexts, quoteTable, quoteText, type SqlSession } from '../session.js';
+import { queryTexts, type SqlSession } from '../session.js';
 import type { CatalogColumn, CatalogTable } from '../target-table.js';
 import type { Catalog } from './catalog.js';
 

@@ -1,6 +1,7 @@
+import { quoteText } from '../../../../change/quoting.js';
 import type { TableName } from '../../../../change/table.js';
 import { columnOf } from '../../../../sources/sqlite/values.js';
-import { queryTexts, quoteText, type SqlSession } from '../session.js';
+import { queryTexts, type SqlSession } from '../session.js';
 import type { CatalogTable } from '../target-table.js';
 import { type Catalog, groupBy } from './catalog.js';
 

@@ -1,6 +1,6 @@
+import type { Engine } from '../../../../change/quoting.js';
 import type { Column, LogicalType } from '../../../../change/table.js';
 import { type SourceEngine, sourceCapacity, targetCapacity } from '../capacity.js';
-import type { Engine } from '../session.js';
 import type { CatalogColumn, ValueCodec } from '../target-table.js';
 import { jsonCodec } from './json.js';
 import { booleanCodec, decimalCodec, floatingCodec, integerCodec } from './numbers.js';

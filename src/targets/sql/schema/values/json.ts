@@ -1,5 +1,5 @@
 // `jsonb` and MySQL's JSON keep a document's values and not its text.
-import { isMysql } from '../session.js';
+import { isMysql } from '../../../../change/quoting.js';
 import type { Check, Convert, ValueCodec } from '../target-table.js';
 import { allOf, byText, isDigit, LOWER_E, POINT, respell } from './check.js';
 import { mysqlSpelling } from './mysql-doubles.js';

@@ -1,6 +1,6 @@
+import { isMysql } from '../../../../change/quoting.js';
 import { doubleText, floatText } from '../../../../change/spelling.js';
 import { type Capacity, holds, UNLIMITED } from '../capacity.js';
-import { isMysql } from '../session.js';
 import type { Check, Convert, ValueCodec } from '../target-table.js';
 import {
   allOf,

@@ -1,6 +1,6 @@
+import type { Engine } from '../../../../change/quoting.js';
 import type { Column } from '../../../../change/table.js';
 import type { Capacity, SourceEngine } from '../capacity.js';
-import type { Engine } from '../session.js';
 import type { CatalogColumn } from '../target-table.js';
 
 /** A column of the trail and the target column that takes its values. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { isMysql } from '../../../../change/quoting.js';
 import { type Capacity, MAX_CHARACTER_BYTES, spelledLength, UNLIMITED } from '../capacity.js';
-import { isMysql } from '../session.js';
 import type { Check, Convert, ValueCodec } from '../target-table.js';
 import { allOf, booleanAsDigit, byText, find, respell, SPACE, ZERO } from './check.js';
 import { inRange } from './numbers.js';

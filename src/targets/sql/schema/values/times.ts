@@ -1,5 +1,5 @@
+import { isMysql } from '../../../../change/quoting.js';
 import { UNLIMITED } from '../capacity.js';
-import { isMysql } from '../session.js';
 import type { Check, Convert, ValueCodec } from '../target-table.js';
 import {
   allOf,
