@@ -3,14 +3,11 @@ import { join, parse, resolve } from 'node:path';
 import { Fault } from '../change/fault.js';
 import { parseGroup } from '../params/group.js';
 import { parameterFile } from '../params/home.js';
+import { quotedWord } from '../params/option-reader.js';
 import { makeDirectory, replaceFile } from '../system/durable-files.js';
 import { planConnect } from '../targets/kafka/connect-plan.js';
 import { managerFile } from './init.js';
 import { manager } from './manager.js';
-
-function quoted(path: string): string {
-  return `'${path.replaceAll("'", "''")}'`;
-}
 
 /** An extract and a replicat that read the user's files where they are, at each start. */
 function groupFiles(workerFile: string, connectorFile: string, home: string): [name: string, text: string][] {
@@ -19,8 +16,8 @@ function groupFiles(workerFile: string, connectorFile: string, home: string): [n
     .replace(/[^a-z\d]/g, '_')
     .slice(0, 31);
   const trail = `EXTTRAIL ./dirdat/${base}_`;
-  const extract = `EXTRACT e${base}\nCONNECTOR ${quoted(connectorFile)}\n${trail}\n`;
-  const replicat = `REPLICAT r${base}\n${trail}\nCONNECTOR ${quoted(connectorFile)}, WORKER ${quoted(workerFile)}\nMAP *.*;\n`;
+  const extract = `EXTRACT e${base}\nCONNECTOR ${quotedWord(connectorFile)}\n${trail}\n`;
+  const replicat = `REPLICAT r${base}\n${trail}\nCONNECTOR ${quotedWord(connectorFile)}, WORKER ${quotedWord(workerFile)}\nMAP *.*;\n`;
   parseGroup(extract, { home, file: `params/e${base}.prm` });
   planConnect(connectorFile, workerFile);
   return [

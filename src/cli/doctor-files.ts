@@ -4,20 +4,17 @@ import { join } from 'node:path';
 import type { Severity } from '../change/report.js';
 import type { GroupConfig } from '../params/config.js';
 import { readParameterFile } from '../params/home.js';
-import { maskSecrets } from '../params/secrets.js';
+import { maskFile } from '../params/secrets.js';
 import { checkFreeSpace } from '../system/free-space.js';
 import { checkFolder, shellWord } from '../system/writable.js';
 import { filesIn, type Home } from './doctor-home.js';
 
 const GROUP_AND_OTHERS = 0o066;
 const OTHERS = 0o006;
-const SECRET_PROPERTY =
-  /^[^\S\n]*[\w.-]*(?:password|keystore\.key|auth\.user\.info|auth\.token)[^\S\n]*[=:][^\S\n]*(?!\$\{)\S/im;
 
 export function holdsSecret(file: string): boolean {
-  const text = readParameterFile(file);
-  const statements = text.replace(/^[^\S\n]*(?:--|#).*/gm, '');
-  return maskSecrets(statements) !== statements || SECRET_PROPERTY.test(text);
+  const statements = readParameterFile(file).replace(/^[^\S\n]*(?:--|#).*/gm, '');
+  return maskFile(file, statements) !== statements;
 }
 
 function keyFileOf(config: GroupConfig | undefined): string | undefined {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Fault } from '../change/fault.js';
 import { parseDatabase } from '../params/database-url.js';
 import { parseGroup } from '../params/group.js';
+import { quotedWord } from '../params/option-reader.js';
 import { makeDirectory } from '../system/durable-files.js';
 
 export interface InitOptions {
@@ -60,7 +61,7 @@ function groupFiles({ source, target, tables = '*' }: InitOptions, home: string)
 }
 
 function quoted(url: string): string {
-  return /\s/.test(url) ? `'${url.replaceAll("'", "''")}'` : url;
+  return /\s/.test(url) ? quotedWord(url) : url;
 }
 
 /** Tables go where a client that connects to the target's URL looks for them. */

@@ -5,7 +5,7 @@ import { ByteWriter } from '../change/byte-writer.js';
 import { ChangeCursor } from '../change/change-cursor.js';
 import { formatId, type TrailLocation } from '../change/position.js';
 import { timestampText } from '../change/spelling.js';
-import { qualifiedName, type Table } from '../change/table.js';
+import { perTable, qualifiedName, type Table } from '../change/table.js';
 import type { Format } from '../formats/format.js';
 import { JsonFormat } from '../formats/json.js';
 import { DEFAULT_META_COLUMNS, type MetaColumn } from '../formats/meta-columns.js';
@@ -74,12 +74,14 @@ function countView(asJson: boolean | undefined): View {
   const total = COUNT_NAMES.map(() => 0);
   const named = (counts: number[]): object =>
     Object.fromEntries(COUNT_NAMES.map((name, at) => [name, counts[at]]));
+  const countsOf = perTable((table) => {
+    const counts = tables.get(qualifiedName(table)) ?? total.map(() => 0);
+    tables.set(qualifiedName(table), counts);
+    return counts;
+  });
   return {
     change(_, { table, operation }): void {
-      const name = qualifiedName(table);
-      const counts = tables.get(name) ?? total.map(() => 0);
-      tables.set(name, counts);
-      counts[operation - 1]++;
+      countsOf(table)[operation - 1]++;
       total[operation - 1]++;
     },
     summary(): string {

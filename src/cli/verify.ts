@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '../change/fault.js';
 import { summarize } from '../commands/verify-layout.js';
+import { quotedWord } from '../params/option-reader.js';
 import type { Cutover } from '../verify/protocol.js';
 import type { Verification } from '../verify/verdict.js';
 import { runInHome } from './ggsci-manager.js';
@@ -35,7 +36,7 @@ function spell(
     start,
     ...own,
     timeout && `TIMEOUT ${timeout}`,
-    ...upstream.map((file) => `UPSTREAM '${resolve(file).replaceAll("'", "''")}'`),
+    ...upstream.map((file) => `UPSTREAM ${quotedWord(resolve(file))}`),
     passthru && 'PASSTHRU',
     source && `SOURCEDB ${source}`,
   ];

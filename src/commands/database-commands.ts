@@ -1,10 +1,9 @@
-import { DELETE, INSERT, TRUNCATE, UPDATE } from '../change/batch.js';
-import { selects } from '../mapping/selection.js';
-import type { DatabaseLogin, TablePattern, TableRule } from '../params/config.js';
+import { selectionOf, selects } from '../mapping/selection.js';
+import type { DatabaseLogin, TablePattern } from '../params/config.js';
 import { loginSchema } from '../params/group.js';
 import { LOGIN_SCHEMA } from '../params/group-draft.js';
 import { parseLogin } from '../params/login.js';
-import { describePattern, matchesTable, spellName } from '../params/name-pattern.js';
+import { describePattern, matchesTable, spellTable } from '../params/name-pattern.js';
 import { ANY_NAME, readName, readTablePattern } from '../params/names.js';
 import type { ParameterReader } from '../params/parameter-reader.js';
 import { loadSourceDriver } from '../sources/registry.js';
@@ -14,17 +13,13 @@ import type { Installation } from './installation.js';
 import { usableConfigs } from './load-readers.js';
 import { Refusal, say } from './reply.js';
 
-function spelled({ schema, name }: TablePattern): { schema: string; name: string } {
-  return { schema: spellName(schema), name: spellName(name) };
-}
-
 function loginOfExtracts(installation: Installation, pattern: TablePattern): DatabaseLogin {
   const logins = usableConfigs(installation)
     .filter((config) => config.kind === 'extract')
     .filter(
       ({ tables }) =>
-        selects(tables, spelled(pattern)) ||
-        tables.rules.some((rule) => matchesTable(pattern, spelled(rule.source))),
+        selects(tables, spellTable(pattern)) ||
+        tables.rules.some((rule) => matchesTable(pattern, spellTable(rule.source))),
     )
     .map(({ source }) => source.login);
   if (new Set(logins.map((login) => JSON.stringify(login))).size === 1) return logins[0];
@@ -62,12 +57,11 @@ function parseTrandata(reader: ParameterReader, verb: 'ADD' | 'INFO', pattern: T
   return async (session) => {
     const source = qualified(pattern, session.login);
     const login = session.login ?? loginOfExtracts(session.installation, source);
-    const rule: TableRule = { at: reader.place, source, operations: [INSERT, UPDATE, DELETE, TRUNCATE] };
     const driver = await loadSourceDriver(login.engine);
     const handle = verb === 'ADD' ? driver.addTrandata : driver.infoTrandata;
     if (!handle)
       throw refusal(`For ${login.engine}, INFO TRANDATA`, 'ADD TRANDATA says how each table stands.');
-    const lines = await handle(login, { rules: [rule], excludes: [] });
+    const lines = await handle(login, selectionOf(source));
     if (lines.length > 0) return say(...lines);
     throw new Refusal(
       404,

@@ -5,7 +5,7 @@ import { rulesFor, selectionOf, selects } from '../mapping/selection.js';
 import { exactPattern, withTable } from '../params/add-table.js';
 import type { ExtractConfig, TablePattern } from '../params/config.js';
 import { parseGroup } from '../params/group.js';
-import { describePattern, hasWildcard, matchesTable } from '../params/name-pattern.js';
+import { describePattern, isOneTable, matchesTable } from '../params/name-pattern.js';
 import { readTablePattern } from '../params/names.js';
 import { OptionReader } from '../params/option-reader.js';
 import { openPlainReader } from '../sources/plain-reader.js';
@@ -137,7 +137,7 @@ export async function loadTables(
   requireCapturing(group);
   const reloaded = await group.requestLoad(pattern);
   const added = reloaded.length === 0;
-  if (added && (hasWildcard(pattern.schema) || hasWildcard(pattern.name))) {
+  if (added && !isOneTable(pattern)) {
     const message = `No table that ${group.name} selects matches ${describePattern(pattern)}.`;
     throw new Refusal(404, 'TABLE_UNKNOWN', message, 'To add a table, name it without wildcards.');
   }

@@ -1,8 +1,7 @@
 // Whether the groups of this home would carry a loaded table on to a target.
 import { qualifiedName, type TableName } from '../change/table.js';
-import { rulesFor, selects } from '../mapping/selection.js';
+import { rulesFor, selects, targetName } from '../mapping/selection.js';
 import type { GroupConfig } from '../params/config.js';
-import { spellName } from '../params/name-pattern.js';
 import type { Installation } from './installation.js';
 
 const MAX_NAMED = 10;
@@ -23,12 +22,9 @@ function carries(config: GroupConfig, table: TableName, others: readonly GroupCo
   if (config.kind === 'replicat' || config.output.remote) return selects(config.tables, table);
   const rest = others.filter((other) => other !== config);
   const readers = rest.filter((other) => other.kind !== 'extract' && other.inputTrail === config.output.path);
-  return rulesFor(config.tables, table).some(({ target }) => {
-    const renamed = target
-      ? { schema: spellName(target.schema, table.schema), name: spellName(target.name, table.name) }
-      : table;
-    return readers.some((reader) => carries(reader, renamed, rest));
-  });
+  return rulesFor(config.tables, table).some((rule) =>
+    readers.some((reader) => carries(reader, targetName(rule, table), rest)),
+  );
 }
 
 export function undeliveredWarnings(

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { parameterFile, readParameterFile, resolvePath } from '../params/home.js';
 import type { ParameterReader } from '../params/parameter-reader.js';
-import { maskSecrets } from '../params/secrets.js';
+import { maskFile } from '../params/secrets.js';
 import { VERSION } from '../system/version.js';
 import { type Action, type Command, needless, refusal } from './command.js';
 import { nameOfFile, newFile, showParameters } from './parameters.js';
@@ -45,7 +45,7 @@ function parseLocalView(reader: ParameterReader): Action<Terminal> {
   return ({ home }) => {
     if (!isPath(name)) return showParameters({ home }, name);
     const file = resolvePath(home, name);
-    if (existsSync(file)) return say(maskSecrets(readParameterFile(file)));
+    if (existsSync(file)) return say(maskFile(file, readParameterFile(file)));
     throw new Refusal(404, 'FILE_MISSING', `${file} does not exist.`, 'Give its path from the home folder.');
   };
 }

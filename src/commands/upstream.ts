@@ -12,6 +12,7 @@ import { readParameterFile } from '../params/home.js';
 import { followLinks } from '../system/follow-links.js';
 import type { Upstream } from '../verify/protocol.js';
 import type { Installation } from './installation.js';
+import { lookUpGroup } from './operation.js';
 import { Refusal } from './reply.js';
 
 /** What the user says of the groups in other homes. */
@@ -58,7 +59,7 @@ function readsOneOffLoad(
   installation: Installation,
   { name, isOneOff }: ReplicatConfig,
 ): boolean | undefined {
-  const group = installation.groups().find((each) => each.name === name);
+  const group = lookUpGroup(installation, name);
   const position = group?.info().checkpoint?.sourcePosition;
   return position ? parseOneOffPosition(position) !== undefined : isOneOff;
 }

@@ -95,24 +95,29 @@ function fieldsOf(rule: TableRule, scope: Scope): Field[] {
 
 /** A key column stays one under its own name, or else as a plain copy under another. */
 function keyOf(rule: TableRule, fields: readonly Field[], table: Table): number[] {
+  const lost = (name: string): Error =>
+    mappingFault(
+      rule,
+      `The key column ${name} of ${qualifiedName(table)} is left out or masked.`,
+      'Keep it, hash it with @HMAC, or name another key with KEYCOLS.',
+    );
   const follow = (source: number): number => {
     const { name } = table.columns[source];
     const named = fields.findIndex(({ column, isMasked }) => column.name === name && !isMasked);
     const index = named >= 0 ? named : fields.findIndex(({ origin }) => origin === source);
     if (index >= 0) return index;
-    throw mappingFault(
-      rule,
-      `The key column ${name} of ${qualifiedName(table)} is left out or masked.`,
-      'Keep it, hash it with @HMAC, or name another key with KEYCOLS.',
-    );
+    throw lost(name);
   };
   // With a row for each update, the source's key no longer identifies one.
   if (!rule.keyCols) return rule.conversions?.[UPDATE] === INSERT ? [] : table.key.map(follow);
   const columns = fields.map(({ column }) => column);
-  return rule.keyCols.flatMap((pattern) => {
+  const key = rule.keyCols.flatMap((pattern) => {
     const found = matchColumns(pattern, columns);
     return found.length > 0 ? found : findColumns(rule, [pattern], table, true).map(follow);
   });
+  const masked = key.find((index) => fields[index].isMasked);
+  if (masked !== undefined) throw lost(columns[masked].name);
+  return [...new Set(key)];
 }
 
 /** The tokens that arrive are passed on, unless the statement sets one of the same name. */

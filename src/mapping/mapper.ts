@@ -5,7 +5,7 @@ import { countChanges, type TableCounts, totalOperations } from '../change/count
 import { perTable, qualifiedName, type Table } from '../change/table.js';
 import type { TableSelection } from '../params/config.js';
 import type { Route } from './route.js';
-import { isFedByOthers, routesFor } from './routes.js';
+import { routesFor, sharingOf } from './routes.js';
 import { SourceRow } from './source-row.js';
 import { StandInWriter } from './stand-ins.js';
 
@@ -26,13 +26,14 @@ export class Mapper {
 
   constructor(selection: TableSelection) {
     this.#standIns = selection.standIns && new StandInWriter(selection.standIns);
+    const isFedByOthers = sharingOf(selection);
     this.#planFor = perTable((table) => {
       const row = new SourceRow(table);
       const routes = routesFor(selection, table, row);
       for (const route of routes) {
         this.#sourceNames.set(route.target, qualifiedName(table));
         const feeders = this.#feedersOf(route.target).set(qualifiedName(table), route);
-        route.isShared = isFedByOthers(selection, table, route.target);
+        route.isShared = isFedByOthers(table, route.target);
         if (feeders.size > 1) for (const feeder of feeders.values()) feeder.isShared = true;
       }
       return { routes, row: routes.every((route) => route.copies) ? undefined : row };

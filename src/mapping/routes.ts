@@ -1,10 +1,10 @@
 import { qualifiedName, type Table, type TableName } from '../change/table.js';
-import type { TableRule, TableSelection } from '../params/config.js';
-import { matchesTable, spellName } from '../params/name-pattern.js';
+import type { TablePattern, TableSelection } from '../params/config.js';
+import { isOneTable, matchesTable, spellTable } from '../params/name-pattern.js';
 import { Branch } from './branch.js';
 import { mappingFault } from './faults.js';
 import { Route } from './route.js';
-import { namesOneTable, rulesFor } from './selection.js';
+import { namesOneTable, rulesFor, targetName } from './selection.js';
 import { SourceRow } from './source-row.js';
 
 /** One route for each target of the table, so that overlapping statements never double a row. */
@@ -24,21 +24,19 @@ export function routesFor(selection: TableSelection, table: Table, row = new Sou
   return [...branchesByTarget.values()].map((branches) => new Route(branches, row));
 }
 
-/** Whether a statement with a fixed target sends, or may send, other tables than `source` to `target`. */
-export function isFedByOthers({ rules }: TableSelection, source: Table, target: TableName): boolean {
-  return rules.some(
-    (rule) =>
-      rule.target &&
-      namesOneTable({ ...rule, source: rule.target }) &&
-      qualifiedName(targetName(rule, source)) === qualifiedName(target) &&
-      !(namesOneTable(rule) && matchesTable(rule.source, source)),
-  );
-}
-
-function targetName({ target }: TableRule, { schema, name }: Table): TableName {
-  return target
-    ? { schema: spellName(target.schema, schema), name: spellName(target.name, name) }
-    : { schema, name };
+/** Tells whether a statement whose target is known beforehand sends, or may send, other tables than `source` to `target`. */
+export function sharingOf({ rules }: TableSelection): (source: TableName, target: TableName) => boolean {
+  const sourcesByTarget = new Map<string, TablePattern[]>();
+  for (const rule of rules) {
+    const { source, target = source } = rule;
+    if (!isOneTable(source) && !isOneTable(target)) continue;
+    const name = qualifiedName(targetName(rule, spellTable(source)));
+    if (!sourcesByTarget.get(name)?.push(source)) sourcesByTarget.set(name, [source]);
+  }
+  return (source, target) =>
+    (sourcesByTarget.get(qualifiedName(target)) ?? []).some(
+      (pattern) => !(isOneTable(pattern) && matchesTable(pattern, source)),
+    );
 }
 
 function checkAgreement(earlier: Branch, later: Branch, table: Table): void {

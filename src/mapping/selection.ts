@@ -2,7 +2,11 @@ import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../change/batc
 import type { TableName } from '../change/table.js';
 import type { NamePattern, TablePattern, TableRule, TableSelection } from '../params/config.js';
 import { type Expression, type Filter, partsOf } from '../params/expressions/syntax.js';
-import { hasWildcard, matchesTable } from '../params/name-pattern.js';
+import { isOneTable, spellTable } from '../params/name-pattern.js';
+import { matchingBy } from './pattern-index.js';
+
+const matchingRules = matchingBy<TableRule>(({ source }) => source);
+const matchingPatterns = matchingBy<TablePattern>((pattern) => pattern);
 
 /** The tables that match, as they are. */
 export function selectionOf(source: TablePattern): TableSelection {
@@ -11,12 +15,15 @@ export function selectionOf(source: TablePattern): TableSelection {
 }
 
 export function rulesFor({ rules, excludes }: TableSelection, table: TableName): TableRule[] {
-  if (excludes.some((pattern) => matchesTable(pattern, table))) return [];
-  return rules.filter((rule) => matchesTable(rule.source, table));
+  return matchingPatterns(excludes, table).length > 0 ? [] : matchingRules(rules, table);
+}
+
+export function targetName({ target }: TableRule, source: TableName): TableName {
+  return target ? spellTable(target, source) : { schema: source.schema, name: source.name };
 }
 
 export function namesOneTable({ source }: TableRule): boolean {
-  return !hasWildcard(source.schema) && !hasWildcard(source.name);
+  return isOneTable(source);
 }
 
 /** Whether a group's statements take this table. It is not quick: ask once for each definition. */
@@ -26,13 +33,13 @@ export function selects(selection: TableSelection, table: TableName): boolean {
 
 /** The statements that none of these tables matches. */
 export function unmatchedRules({ rules }: TableSelection, tables: readonly TableName[]): TableRule[] {
-  return rules.filter(({ source }) => !tables.some((table) => matchesTable(source, table)));
+  const matched = new Set(tables.flatMap((table) => matchingRules(rules, table)));
+  return rules.filter((rule) => !matched.has(rule));
 }
 
 /** Whether a statement names one table, and nothing excludes that. */
 export function isRequired(selection: TableSelection, rule: TableRule): boolean {
-  const { schema, name } = rule.source;
-  return namesOneTable(rule) && selects(selection, { schema: schema.text, name: name.text });
+  return namesOneTable(rule) && selects(selection, spellTable(rule.source));
 }
 
 /** Whether it names an image or asks for the operation, and so describes a change and not a row. */

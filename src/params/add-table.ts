@@ -1,6 +1,7 @@
 import { DELETE, INSERT, TRUNCATE, UPDATE } from '../change/batch.js';
 import type { TableName } from '../change/table.js';
-import type { NamePattern, TablePattern, TableSelection } from './config.js';
+import type { TablePattern, TableSelection } from './config.js';
+import { literalName } from './name-pattern.js';
 
 const SWITCHES = [
   [INSERT, 'GETINSERTS'],
@@ -11,8 +12,7 @@ const SWITCHES = [
 
 /** The pattern that matches this table and no other. */
 export function exactPattern({ schema, name }: TableName): TablePattern {
-  const exact = (text: string): NamePattern => ({ text: text.replace(/[*?]/g, '\\$&'), quoted: true });
-  return { schema: exact(schema), name: exact(name) };
+  return { schema: literalName(schema, true), name: literalName(name, true) };
 }
 
 /** An extract's parameters with a TABLE statement at their end. `read` checks a text, and gives its selection. */

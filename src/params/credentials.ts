@@ -4,7 +4,7 @@ import { Fault } from '../change/fault.js';
 import { makeDirectory, replaceFile } from '../system/durable-files.js';
 import { lockFile } from '../system/file-lock.js';
 
-export const DEFAULT_DOMAIN = 'OracleGoldenGate';
+const DEFAULT_DOMAIN = 'OracleGoldenGate';
 const FORMAT_VERSION = 1;
 const LOCK_WAIT_MS = 5000;
 

@@ -15,6 +15,7 @@ import type {
 import { GroupDraft, LOGIN_SCHEMA } from './group-draft.js';
 import { MAX_PARAMETER_BYTES, resolveTrail, taskTrail } from './home.js';
 import { finishLogin } from './login.js';
+import { literalName } from './name-pattern.js';
 import { ParameterReader, type ReadOptions } from './parameter-reader.js';
 import { GROUP_STATEMENTS, PARAMETERS } from './table/all.js';
 import { readStatements } from './table/dispatch.js';
@@ -175,7 +176,7 @@ function inputOf(
 
 export function loginSchema(login: DatabaseLogin): NamePattern | undefined {
   const text = login.engine === 'mysql' ? login.database : login.engine === 'postgres' ? 'public' : 'main';
-  return text === undefined ? undefined : { text: text.replace(/[*?]/g, '\\$&'), quoted: false };
+  return text === undefined ? undefined : literalName(text, false);
 }
 
 export function captureOf(

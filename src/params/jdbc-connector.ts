@@ -12,6 +12,7 @@ import type {
   TableSelection,
 } from './config.js';
 import { parseDatabase, type ServerAddress } from './database-url.js';
+import { literalName } from './name-pattern.js';
 import { ANY_NAME } from './names.js';
 import { DEFAULT_POLL, subquery } from './poll-rule.js';
 import type { Properties } from './properties.js';
@@ -90,7 +91,7 @@ export function readAddress(
 
 function named(text: string): NamePattern {
   const quoted = /^["`](.+)["`]$/.exec(text)?.[1];
-  return { text: (quoted ?? text).replace(/[*?]/g, '\\$&'), quoted: quoted !== undefined };
+  return literalName(quoted ?? text, quoted !== undefined);
 }
 
 function readPoll(file: Properties): PollRule {

@@ -1,25 +1,40 @@
 import type { TableName } from '../change/table.js';
 import type { NamePattern, TablePattern } from './config.js';
 
-/** A pattern's characters, each with the backslash that escapes it, if any. */
-function tokensOf(text: string): string[] {
-  return text.match(/\\[*?]|./gsu) ?? [];
+/** The pattern that matches only this name. */
+export function literalName(name: string, quoted: boolean): NamePattern {
+  return { text: name.replace(/[*?]/g, '\\$&'), quoted };
 }
 
 export function hasWildcard({ text }: NamePattern): boolean {
-  return tokensOf(text).some((token) => token === '*' || token === '?');
+  return /(?<!\\)[*?]/.test(text);
+}
+
+export function isOneTable({ schema, name }: TablePattern): boolean {
+  return !hasWildcard(schema) && !hasWildcard(name);
 }
 
 /** The name that a pattern spells when `star` stands for each `*`. */
 export function spellName({ text }: NamePattern, star = '*'): string {
-  return tokensOf(text)
-    .map((token) => (token === '*' ? star : token.replace(/^\\(?=.)/, '')))
-    .join('');
+  return text.replace(/\\([*?])|\*/g, (_, escaped?: string) => escaped ?? star);
+}
+
+/** The table that a pattern spells when each `*` stands for that part of the name of `source`. */
+export function spellTable({ schema, name }: TablePattern, source?: TableName): TableName {
+  return { schema: spellName(schema, source?.schema), name: spellName(name, source?.name) };
 }
 
 export function matchesName({ text, quoted }: NamePattern, name: string): boolean {
-  const tokens = tokensOf(quoted ? text : text.toLowerCase());
-  const characters = [...(quoted ? name : name.toLowerCase())];
+  if (text === '*') return true;
+  const pattern = quoted ? text : text.toLowerCase();
+  const subject = quoted ? name : name.toLowerCase();
+  return /[*?]/.test(pattern) ? matchesWildcards(pattern, subject) : pattern === subject;
+}
+
+function matchesWildcards(pattern: string, name: string): boolean {
+  // Each character, with the backslash that escapes it.
+  const tokens: string[] = pattern.match(/\\[*?]|./gsu) ?? [];
+  const characters = [...name];
   // Only the latest star is ever retried, so many stars cannot take exponential time as in a RegExp.
   let token = 0;
   let star = -1;
@@ -42,7 +57,7 @@ export function matchesName({ text, quoted }: NamePattern, name: string): boolea
 }
 
 export function matchesTable(pattern: TablePattern, table: TableName): boolean {
-  return matchesName(pattern.name, table.name) && matchesName(pattern.schema, table.schema);
+  return matchesName(pattern.schema, table.schema) && matchesName(pattern.name, table.name);
 }
 
 export function describePattern({ schema, name }: TablePattern): string {

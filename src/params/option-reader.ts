@@ -222,6 +222,11 @@ export class OptionReader {
   }
 }
 
+/** Spells a value so that `word` reads it back as it is. */
+export function quotedWord(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
 export function faultAt({ file, line }: FilePlace, code: string, message: string, remedy: string): Fault {
   return new Fault(code, `${file}:${line}: ${message}`, remedy);
 }

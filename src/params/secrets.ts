@@ -24,6 +24,10 @@ const REFERENCE = /^"?(?:\$\{(?:env|file):[^${}]*\}|\?[A-Z_][A-Z0-9_]*)"?$/;
 const AFTER_SECRET =
   /[\r\n]|$|\s--\s|[\s,]&[^\S\r\n]*[\r\n]|[\s,](?:ALIAS|DOMAIN|USERID|SOURCEDB|TARGETDB|ENCRYPTKEY|AES\d+|MGRPORT|PORT|TIMEOUT|COMPRESS|TLS|ENCRYPT|CAFILE|ALLOWCLEARTEXT)(?=[\s,;]|$)/gi;
 
+/** The value runs on over lines that end in a backslash. */
+const SECRET_PROPERTY =
+  /^([^\S\r\n]*(?:[#!][^\S\r\n]*)?[\w.-]*(?:password|token|(?:secret|api|keystore\.)key|auth\.user\.info)[^\S\r\n]*[=:][^\S\r\n]*)(?!\$\{)(?=\S)(?:.*\\\r?\n)*.*/gim;
+
 const MACRO_CALL = /(?<![\w$#])[#$%^~!]([\w$-]{1,256})[^\S\r\n]*\(/g;
 
 export function isReference(text: string): boolean {
@@ -148,4 +152,9 @@ function maskInlineLogin(line: string): string {
 export function maskSecrets(text: string): string {
   const lines = text.replace(/.+/g, (line) => maskInlineLogin(maskMacroArguments(line)));
   return [variableValues, hmacKeys, keywordValues].reduce(maskSpans, lines);
+}
+
+/** The same for a file of any kind, so also for the keys of a properties file. */
+export function maskFile(file: string, text: string): string {
+  return maskSecrets(/\.prm$/i.test(file) ? text : text.replace(SECRET_PROPERTY, `$1${MASK}`));
 }

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { TableName } from '../../change/table.js';
 import type { Conflicts, ErrorRule } from '../config.js';
 import type { GroupDraft, Mutable, RuleDraft } from '../group-draft.js';
-import { hasWildcard, spellName } from '../name-pattern.js';
+import { isOneTable, spellTable } from '../name-pattern.js';
 import { readTablePattern } from '../names.js';
 import type { ParameterReader } from '../parameter-reader.js';
 import { honoured, type Parameter, type Read, type Scope, single } from './parameter.js';
@@ -12,14 +12,14 @@ export const DEFAULT_CHECKPOINT_TABLE: TableName = { schema: 'trailgate', name: 
 const MEGABYTE = 1024 * 1024;
 
 export function readCheckpointTable(reader: ParameterReader): TableName {
-  const { schema, name } = readTablePattern(
+  const pattern = readTablePattern(
     reader,
     { text: DEFAULT_CHECKPOINT_TABLE.schema, quoted: false },
     () => {},
   );
-  if (hasWildcard(schema) || hasWildcard(name))
+  if (!isOneTable(pattern))
     throw reader.fault('The name of a checkpoint table has a wildcard.', 'Write schema.table.');
-  return { schema: spellName(schema), name: spellName(name) };
+  return spellTable(pattern);
 }
 
 function readErrorRule(reader: ParameterReader, conflicts: Mutable<Conflicts>): void {

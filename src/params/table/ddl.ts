@@ -4,7 +4,6 @@ import type { ParameterReader } from '../parameter-reader.js';
 import { GROUPS, honoured, noted, type Parameter, refused, single } from './parameter.js';
 
 const OPERATIONS = ['CREATE', 'ALTER', 'DROP', 'TRUNCATE'];
-const POLICIES = ['ABEND', 'KEEP', 'APPLY'];
 
 interface Clause {
   readonly excludes: boolean;
@@ -65,10 +64,7 @@ function readDdl(reader: ParameterReader, draft: GroupDraft): void {
 }
 
 function readPolicy(reader: ParameterReader, draft: GroupDraft): void {
-  const policy = reader.word('ABEND, KEEP or APPLY').text.toUpperCase();
-  if (!POLICIES.includes(policy))
-    throw reader.fault(`DESTRUCTIVEDDL does not take ${policy}.`, 'Write ABEND, KEEP or APPLY.');
-  draft.onDestructiveDdl = policy.toLowerCase() as DestructiveDdl;
+  draft.onDestructiveDdl = reader.expect('ABEND', 'KEEP', 'APPLY').toLowerCase() as DestructiveDdl;
 }
 
 export const DDL: readonly Parameter<GroupDraft>[] = [

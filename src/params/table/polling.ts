@@ -4,7 +4,7 @@ import type { Begin, NamePattern, PollRule, TableRule } from '../config.js';
 import type { GroupDraft, Mutable } from '../group-draft.js';
 import { readSourceConnector } from '../jdbc-connector.js';
 import { placed } from '../login.js';
-import { hasWildcard } from '../name-pattern.js';
+import { isOneTable } from '../name-pattern.js';
 import { readName, readNameList } from '../names.js';
 import type { ParameterReader } from '../parameter-reader.js';
 import { DEFAULT_POLL, subquery } from '../poll-rule.js';
@@ -72,7 +72,7 @@ export const QUERY_CLAUSE: Parameter<Mutable<TableRule>> = honoured(
   (reader, rule) => {
     const sql = reader.quoted()?.text;
     if (!sql) throw reader.missing('a query in quotes');
-    if (!rule.poll || hasWildcard(rule.source.schema) || hasWildcard(rule.source.name)) {
+    if (!rule.poll || !isOneTable(rule.source)) {
       throw reader.fault(
         'QUERY needs a POLL above it, and a name without wildcards.',
         'See docs/polling.md.',

@@ -2,7 +2,7 @@
 import type { Column, LogicalType } from '../../change/table.js';
 import type { FilePlace, MessageTable, TopicInput } from '../config.js';
 import type { GroupDraft, Mutable } from '../group-draft.js';
-import { hasWildcard } from '../name-pattern.js';
+import { isOneTable, spellTable } from '../name-pattern.js';
 import { readName, readNameList, readTablePattern } from '../names.js';
 import type { ParameterReader } from '../parameter-reader.js';
 import { chooseFrom } from '../properties.js';
@@ -88,10 +88,10 @@ function readFields(reader: ParameterReader): Column[] {
 }
 
 function readMessageTable(reader: ParameterReader, topics: TopicDraft): void {
-  const { schema, name } = readTablePattern(reader);
-  if (hasWildcard(schema) || hasWildcard(name))
+  const pattern = readTablePattern(reader);
+  if (!isOneTable(pattern))
     throw reader.fault('MESSAGETABLE has a wildcard.', 'Write one statement for each table.');
-  const table: Mutable<MessageTable> = { schema: schema.text, name: name.text, columns: [], key: [] };
+  const table: Mutable<MessageTable> = { ...spellTable(pattern), columns: [], key: [] };
   reader.options({
     FIELDS: () => Object.assign(table, { columns: readFields(reader) }),
     KEY: () => Object.assign(table, { key: readNameList(reader, 'KEY').map(({ text }) => text) }),

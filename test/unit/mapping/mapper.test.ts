@@ -68,6 +68,11 @@ test('a column that is not there, or a key that is left out, stops the group', (
   });
   assert.throws(() => mapped('TABLE shop.users, COLSEXCEPT (id);'), /key column id/);
   assert.deepEqual(mapped('TABLE shop.users, COLSEXCEPT (id, later*), KEYCOLS (name);').tables[0].key, [1]);
+  assert.deepEqual(mapped('TABLE shop.users, KEYCOLS (name, na*);').tables[0].key, [2]);
+  for (const key of ['ssn', 'id, s*']) {
+    const statement = `TABLE shop.users, COLMAP (USEDEFAULTS, ssn = @MASK (ssn, 0, 2)), KEYCOLS (${key});`;
+    assert.throws(() => mapped(statement), /key column ssn .* masked/);
+  }
 });
 
 test('switches, exclusions and quoted names choose the changes', () => {
@@ -103,6 +108,8 @@ test('a truncate never takes the rows that other tables have in a shared target'
   for (const statements of [
     'TABLE shop.*, TARGET dw.all;',
     'TABLE shop.users, TARGET dw.all;\nTABLE shop.logs, TARGET dw.all;',
+    'TABLE shop.Users, TARGET dw.*;\nTABLE shop2.Users, TARGET dw.*;',
+    'TABLE shop.users, TARGET shop.logs;\nTABLE shop.logs;',
   ]) {
     for (const batch of [truncate, reload]) {
       assert.throws(() => mapperFor(statements).map(batch), { code: 'MAPPING', remedy: /IGNORETRUNCATES/ });

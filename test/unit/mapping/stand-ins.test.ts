@@ -34,6 +34,8 @@ test('zero dates and NUL characters get a stand-in only on request, and never in
   for (const [parameters, changed] of [
     ['', {}],
     ['ZERODATES KEEP\nNULCHARACTERS KEEP', {}],
+    ['ZERODATES NULL\nNULCHARACTERS REMOVE\nZERODATES KEEP\nNULCHARACTERS KEEP', {}],
+    ['ZERODATES NULL\nNULCHARACTERS REMOVE\nZERODATES KEEP', { note: LONG }],
     ['zerodates null', { day: null, at: null }],
     ['NULCHARACTERS REMOVE', { note: LONG }],
     ['ZERODATES NULL\nNULCHARACTERS REPLACE', { day: null, at: null, note: `\ufffd${LONG}\ufffd` }],
