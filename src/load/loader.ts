@@ -83,7 +83,7 @@ export class Loader {
   async queueAll(replaces: boolean): Promise<void> {
     const tables = await this.#listTables();
     if (tables.length > 0) this.settings.report('INFO', `The load of ${tables.length} tables starts.`);
-    this.#enqueue(tables, replaces);
+    this.#show(this.#enqueue(tables, replaces), 'waiting');
   }
 
   /** Loads the selected tables that match, afresh. Resolves with their names once that is durable. */
@@ -93,9 +93,12 @@ export class Loader {
     await this.#interleaver.between(async () => {
       for (const table of tables)
         this.settings.report('INFO', `${qualifiedName(table)} is queued for loading, on request.`);
-      this.#enqueue(tables, true);
+      const loads = this.#enqueue(tables, true);
       await this.#interleaver.inject((await new LoadRows().transaction(() => undefined)).batch);
       await this.settings.trail.flush();
+      // Not before: a table that was shown as waiting, and is not queued after a crash, counts as done.
+      const queued = loads.filter((load) => this.#queue.find(load) === load);
+      this.#show(queued, 'waiting');
     });
     return tables.map(({ schema, name }) => ({ schema, name }));
   }
@@ -140,19 +143,18 @@ export class Loader {
     return reader ? reader.listTables().finally(() => reader.close()) : [];
   }
 
-  #enqueue(tables: readonly ListedTable[], replaces: boolean): void {
-    this.#show(
-      tables.map((table) => this.#queue.add(table, replaces)),
-      'waiting',
-    );
+  #enqueue(tables: readonly ListedTable[], replaces: boolean): TableLoad[] {
+    const loads = tables.map((table) => this.#queue.add(table, replaces));
     this.#wake?.();
+    return loads;
   }
 
   #restart({ table, reason, isNew }: ReloadRequest): void {
     const name = qualifiedName(table);
     if (isNew) this.settings.report('INFO', `${name} is loaded, because ${reason}.`);
     else this.settings.report('WARNING', `${name} is loaded again, because ${reason}.`);
-    this.#enqueue([{ ...table, estimatedRows: 0 }], !isNew || this.#queue.find(table) !== undefined);
+    const replaces = !isNew || this.#queue.find(table) !== undefined;
+    this.#show(this.#enqueue([{ ...table, estimatedRows: 0 }], replaces), 'waiting');
   }
 
   /**

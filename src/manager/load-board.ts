@@ -49,7 +49,8 @@ export class LoadBoard {
   }
 
   note(moved: readonly LoadProgress[]): void {
-    const isNewLoad = this.#openCount === 0 && moved.some(isOpen);
+    const wasOpen = this.#openCount > 0;
+    const isNewLoad = !wasOpen && moved.some(isOpen);
     if (isNewLoad) this.#tables.clear();
     const nowMs = performance.now();
     if (isNewLoad && this.#pace) this.#pace = { sinceMs: nowMs, untilMs: nowMs, rows: 0 };
@@ -60,14 +61,14 @@ export class LoadBoard {
       this.#named.add(entry.table);
       this.#put(entry.table, entry);
     }
-    if (isNewLoad) this.#save();
+    const isOver = wasOpen && this.#openCount === 0;
+    if (isNewLoad || isOver) this.#save();
   }
 
   /** By now the worker has named all that it still has to load. Its last word on the others was lost. */
   connected(): void {
     for (const [table, entry] of this.#tables) {
-      if (!isOpen(entry) || this.#named.has(table)) continue;
-      this.#put(table, entry.state === 'loading' ? { ...entry, state: 'done' } : undefined);
+      if (isOpen(entry) && !this.#named.has(table)) this.#put(table, { ...entry, state: 'done' });
     }
     this.#pace = { sinceMs: performance.now(), untilMs: 0, rows: 0 };
     this.#view = undefined;
