@@ -34,6 +34,7 @@ export interface CollectorSettings {
 /** Receives trails from the pumps and extracts of other managers. */
 export class Collector {
   readonly #links = new Map<string, { readonly socket: Socket; readonly ended: Promise<void> }>();
+  #isClosed = false;
 
   constructor(private readonly settings: CollectorSettings) {}
 
@@ -56,6 +57,7 @@ export class Collector {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     const links = [...this.#links.values()];
     for (const { socket } of links) socket.destroy();
     await Promise.all(links.map((link) => link.ended));
@@ -78,6 +80,8 @@ export class Collector {
       if (link.task !== undefined) this.settings.taskReplicat(link.task, trail);
       return hangUp(socket, line({ type: 'probed', hasFiles: listSequences(trail).length > 0 }));
     }
+    // Senders dial again at once, and a link that came now would keep the manager from stopping.
+    if (this.#isClosed) return void socket.destroy();
     // The same writer is dialling again, so its earlier link is dead even if this side cannot yet tell.
     const earlier = this.#links.get(trail);
     earlier?.socket.destroy();

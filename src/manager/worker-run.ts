@@ -113,10 +113,7 @@ export class WorkerRun {
     if (this.isEnding) return this.ended;
     this.isEnding = true;
     this.tell({ type: 'stop' });
-    this.#deadline = setTimeout(() => {
-      this.#report.message('WARNING', `Not stopped after ${STOP_DEADLINE_MS / 1000} seconds, so killing it.`);
-      this.#child.kill('SIGKILL');
-    }, STOP_DEADLINE_MS);
+    this.#expectEnd();
     return this.ended;
   }
 
@@ -159,6 +156,7 @@ export class WorkerRun {
       case 'finished':
         this.isFinished = true;
         this.isEnding = true;
+        this.#expectEnd();
         break;
       case 'gauges':
         this.gauges = { ...this.gauges, ...message.gauges };
@@ -168,8 +166,17 @@ export class WorkerRun {
         break;
       case 'abend':
         this.#fault = message.fault;
+        this.#expectEnd();
         break;
     }
+  }
+
+  /** A worker that hangs on its way out would keep its lock, and its group would seem to be running. */
+  #expectEnd(): void {
+    this.#deadline ??= setTimeout(() => {
+      this.#report.message('WARNING', `Not stopped after ${STOP_DEADLINE_MS / 1000} seconds, so killing it.`);
+      this.#child.kill('SIGKILL');
+    }, STOP_DEADLINE_MS);
   }
 
   /** Libraries write there too, and a crash dumps objects, so it is not trusted to be free of secrets. */

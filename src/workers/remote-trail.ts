@@ -41,7 +41,7 @@ export class RemoteTrail implements TrailSink {
     socket.setNoDelay(true);
     socket.on('close', () => this.#fail(linkDown(remote, 'it closed the link')));
     createInterface({ input: socket })
-      .on('line', (line) => this.#hear(JSON.parse(line) as LinkReply))
+      .on('line', (line) => this.#hear(line))
       .on('error', (error) => this.#fail(linkDown(remote, error.message)));
     socket.on('error', (error) => this.#fail(linkDown(remote, error.message)));
   }
@@ -93,8 +93,15 @@ export class RemoteTrail implements TrailSink {
     if (this.#fault) throw this.#fault;
   }
 
-  #hear(reply: LinkReply): void {
+  #hear(line: string): void {
     if (this.#fault) return;
+    let reply: LinkReply;
+    try {
+      reply = JSON.parse(line);
+    } catch {
+      this.#fail(linkDown(this.remote, 'its answer was cut short'));
+      return;
+    }
     this.#silence.refresh();
     if (reply.type === 'opened') {
       this.recovered = reply.state;
