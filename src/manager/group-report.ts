@@ -1,6 +1,6 @@
 import { arch, hostname, release, type } from 'node:os';
 import { type TableCounts, totalOperations } from '../change/counts.js';
-import type { Severity } from '../change/report.js';
+import type { Report } from '../change/report.js';
 import { Statistics } from '../checkpoints/statistics.js';
 import { timestamp } from '../commands/layouts.js';
 import { reportFile } from '../commands/log-files.js';
@@ -44,10 +44,10 @@ export class GroupReport {
     this.#file.append(banner('Run Time Messages'));
   }
 
-  message(severity: Severity, text: string): void {
+  readonly message: Report = (severity, text) => {
     this.#file.append(messageLine(severity, text));
     this.#events.write(severity, text, this.#name);
-  }
+  };
 
   /** A line of the worker's standard error. */
   output(line: string): void {

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import type { Checkpoint } from '../change/checkpoint.js';
-import type { TableCounts } from '../change/counts.js';
-import { totalOperations } from '../change/counts.js';
+import { type TableCounts, totalOperations } from '../change/counts.js';
 import { describeFault, Fault, type FaultInfo, toFault } from '../change/fault.js';
 import type { TableName } from '../change/table.js';
 import type { GroupRecord, Reached } from '../checkpoints/store.js';
@@ -15,6 +14,7 @@ import { parameterFile } from '../params/home.js';
 import type { SourceGauges } from '../sources/source.js';
 import { extractWorkDirectory } from '../workers/paths.js';
 import { loadAddedTables } from './added-tables.js';
+import { AutoRestart, matchesGroup } from './auto-restart.js';
 import type { EventLog } from './event-log.js';
 import { endsOf } from './group-ends.js';
 import { GroupReport } from './group-report.js';
@@ -22,7 +22,6 @@ import { LoadBoard } from './load-board.js';
 import { loadUnconfirmed } from './load-requests.js';
 import { OutlineCache } from './outline-cache.js';
 import type { RecordSaver } from './record-saver.js';
-import { matchesGroup, RestartBudget } from './restart-budget.js';
 import { Verifier } from './verifier.js';
 import { WORKER_KILLED, WorkerRun } from './worker-run.js';
 
@@ -55,13 +54,11 @@ export class Group implements GroupControl {
   readonly verifier: Verifier;
   readonly #context: GroupContext;
   readonly #outline: OutlineCache;
-  readonly #budget = new RestartBudget();
+  readonly #restart = new AutoRestart(() => this.launch());
   readonly #loads: LoadBoard;
   #run?: WorkerRun;
   /** Resolves once the worker has been asked for the loads of added tables. */
   #addedTablesAsked?: Promise<void>;
-  #restart?: { readonly timer: NodeJS.Timeout; readonly atMs: number };
-  #restarts = 0;
   #lastGauges: SourceGauges = {};
   #retryFirstConnect = true;
   #isBeingDeleted = false;
@@ -134,8 +131,8 @@ export class Group implements GroupControl {
       ...this.record.registration.ends,
       error: state.fault,
       retrying: this.#run?.retrying,
-      restartAt: isoTime(this.#restart?.atMs),
-      restarts: this.#restarts,
+      restartAt: isoTime(this.#restart.atMs),
+      restarts: this.#restart.count,
       lastStarted: isoTime(state.lastStartedMs),
       checkpointedAt: isoTime(state.checkpointedMs),
       checkpoint,
@@ -178,7 +175,7 @@ export class Group implements GroupControl {
       throw new Refusal(409, 'GROUP_BUSY', `${this.name} is restarting.`, 'Wait a moment.');
     if (!this.#run) {
       this.record.state.askedMs = Date.now();
-      this.#budget.reset();
+      this.#restart.resetRetries();
       this.#retryFirstConnect = this.record.checkpoint !== undefined;
       this.launch(skipsTransaction);
     }
@@ -190,7 +187,7 @@ export class Group implements GroupControl {
     const { home, installationId, events, saver } = this.#context;
     const { record } = this;
     const report = new GroupReport(home, this.name, events);
-    this.#cancelRestart();
+    this.#restart.cancel();
     record.state.lastStartedMs = Date.now();
     const from = reached(record.checkpoint);
     record.state.runs = [{ from, to: from }, ...(record.state.runs ?? [])].slice(0, RUNS_KEPT);
@@ -245,7 +242,7 @@ export class Group implements GroupControl {
 
   /** Stops the worker, and leaves the group to come back with the next manager. */
   async shutDown(): Promise<void> {
-    this.#cancelRestart();
+    this.#restart.cancel();
     await this.#run?.stop();
   }
 
@@ -270,7 +267,7 @@ export class Group implements GroupControl {
 
   async remove(cleanUp: () => Promise<void>): Promise<void> {
     this.#isBeingDeleted = true;
-    this.#cancelRestart();
+    this.#restart.cancel();
     try {
       this.#loads.disconnected();
       await this.verifier.stop();
@@ -328,7 +325,7 @@ export class Group implements GroupControl {
 
   #stayDown(): void {
     const { state } = this.record;
-    this.#cancelRestart();
+    this.#restart.cancel();
     if (!state.shouldRun && !state.fault) return;
     state.shouldRun = false;
     state.fault = undefined;
@@ -353,52 +350,22 @@ export class Group implements GroupControl {
   #ended(report: GroupReport, fault: FaultInfo | undefined): void {
     const { state } = this.record;
     const wasAskedToEnd = this.#run?.isEnding;
-    const isFinished = this.#run?.isFinished && !fault;
-    if (isFinished) Object.assign(state, { shouldRun: false, finishedMs: Date.now() });
-    if (isFinished) report.message('INFO', 'The one-off run is complete.');
+    if (this.#run?.isFinished && !fault) {
+      Object.assign(state, { shouldRun: false, finishedMs: Date.now() });
+      report.message('INFO', 'The one-off run is complete.');
+    }
     this.#lastGauges = this.gauges;
     this.#run = undefined;
     state.fault = fault;
     report.message(fault ? 'ERROR' : 'INFO', fault ? `Abended. ${describeFault(fault)}` : 'Stopped.');
     if (fault && !wasAskedToEnd) {
+      const { kind } = this.outline;
+      const rule = this.#context.autoRestart.findLast((each) => matchesGroup(each, kind, this.name));
+      const isPlanned = rule && this.#restart.plan(rule, fault.code, report.message);
       // A host that is going down may signal the worker before the manager, so that group comes back.
-      state.shouldRun = this.#planRestart(report) || fault.code === WORKER_KILLED;
+      state.shouldRun = isPlanned || fault.code === WORKER_KILLED;
     }
     report.statistics();
     this.#context.saver.saveNow(this.record);
-  }
-
-  #planRestart(report: GroupReport): boolean {
-    const rule = this.#context.autoRestart.findLast((each) =>
-      matchesGroup(each, this.outline.kind, this.name),
-    );
-    if (!rule) return false;
-    if (this.record.state.fault?.code === 'TARGET_FENCED') {
-      report.message(
-        'ERROR',
-        'AUTORESTART leaves the group down, since it would fence the newer writer in turn.',
-      );
-      return false;
-    }
-    const attempt = this.#budget.take(rule, performance.now());
-    if (attempt === undefined) {
-      report.message('ERROR', `AUTORESTART has used its ${rule.retries} retries, so the group stays down.`);
-      return false;
-    }
-    report.message(
-      'INFO',
-      `AUTORESTART tries in ${rule.waitMs / 1000} seconds (${attempt} of ${rule.retries}).`,
-    );
-    const timer = setTimeout(() => {
-      this.#restarts++;
-      this.launch();
-    }, rule.waitMs);
-    this.#restart = { timer, atMs: Date.now() + rule.waitMs };
-    return true;
-  }
-
-  #cancelRestart(): void {
-    clearTimeout(this.#restart?.timer);
-    this.#restart = undefined;
   }
 }

@@ -4,10 +4,10 @@ import type { Installation, ManagerInfo, Registration } from '../commands/instal
 import type { ManagerConfig } from '../params/config.js';
 import { listParameterFiles } from '../params/home.js';
 import { VERSION } from '../system/version.js';
+import { matchesGroup } from './auto-restart.js';
 import type { EventLog } from './event-log.js';
 import { Group, type GroupContext } from './group.js';
 import { RecordSaver } from './record-saver.js';
-import { matchesGroup } from './restart-budget.js';
 
 /** The groups of one home. */
 export class Supervisor implements Installation {
