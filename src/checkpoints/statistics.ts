@@ -8,7 +8,7 @@ export type PeriodCounts = Record<Period, OperationCounts>;
 export interface TableStatistics {
   readonly source: string;
   readonly target: string;
-  readonly updatedMs: number;
+  updatedMs: number;
   readonly counts: PeriodCounts;
 }
 
@@ -30,16 +30,12 @@ export function startOfHour(timeMs: number): number {
 function advanceTo(nowMs: number): (table: TableStatistics) => TableStatistics {
   const dayMs = startOfDay(nowMs);
   const hourMs = startOfHour(nowMs);
-  return ({ source, target, updatedMs, counts }) => ({
-    source,
-    target,
-    updatedMs: nowMs,
-    counts: {
-      ...counts,
-      daily: updatedMs < dayMs ? noOperations() : counts.daily,
-      hourly: updatedMs < hourMs ? noOperations() : counts.hourly,
-    },
-  });
+  return (table) => {
+    if (table.updatedMs < dayMs) table.counts.daily = noOperations();
+    if (table.updatedMs < hourMs) table.counts.hourly = noOperations();
+    table.updatedMs = nowMs;
+    return table;
+  };
 }
 
 function keyOf({ source, target }: { source: string; target: string }): string {
@@ -51,7 +47,7 @@ export class Statistics {
   /** Over all tables, since the group's first start. */
   readonly total = noOperations();
   readonly #tables = new Map<string, TableStatistics>();
-  readonly #unsaved = new Map<string, TableStatistics>();
+  readonly #unsaved = new Set<TableStatistics>();
 
   constructor(stored: readonly TableStatistics[] = []) {
     for (const table of stored) {
@@ -63,23 +59,24 @@ export class Statistics {
   add(tables: readonly TableCounts[], nowMs: number): void {
     const advance = advanceTo(nowMs);
     for (const more of tables) {
-      const table = advance(this.#tables.get(keyOf(more)) ?? emptyTable(more));
+      const table = advance(this.#tables.get(keyOf(more)) ?? this.#addTable(more));
       for (const period of PERIODS) addCounts(table.counts[period], more);
       addCounts(this.total, more);
-      this.#put(table);
+      this.#unsaved.add(table);
     }
   }
 
   resetLatest(): void {
     for (const table of this.#tables.values()) {
-      this.#put({ ...table, counts: { ...table.counts, latest: noOperations() } });
+      table.counts.latest = noOperations();
+      this.#unsaved.add(table);
     }
   }
 
   /** Sorted by source, then target. */
   at(nowMs: number): TableStatistics[] {
     const sorted = [...this.#tables].sort(([a], [b]) => (a < b ? -1 : 1));
-    return sorted.map(([, table]) => table).map(advanceTo(nowMs));
+    return sorted.map(([, table]) => ({ ...table, counts: { ...table.counts } })).map(advanceTo(nowMs));
   }
 
   unsaved(): Iterable<TableStatistics> {
@@ -90,13 +87,10 @@ export class Statistics {
     this.#unsaved.clear();
   }
 
-  #put(table: TableStatistics): void {
+  #addTable({ source, target }: TableCounts): TableStatistics {
+    const counts = Object.fromEntries(PERIODS.map((period) => [period, noOperations()])) as PeriodCounts;
+    const table = { source, target, updatedMs: 0, counts };
     this.#tables.set(keyOf(table), table);
-    this.#unsaved.set(keyOf(table), table);
+    return table;
   }
-}
-
-function emptyTable({ source, target }: TableCounts): TableStatistics {
-  const counts = Object.fromEntries(PERIODS.map((period) => [period, noOperations()])) as PeriodCounts;
-  return { source, target, updatedMs: 0, counts };
 }

@@ -1,6 +1,6 @@
 import type { GroupInfo } from '../commands/installation.js';
 
-export const HISTORY_MS = 15 * 60_000;
+const HISTORY_MS = 15 * 60_000;
 /** Workers report in bursts, so a rate over one refresh would jump about. */
 const RATE_WINDOW_MS = 3500;
 

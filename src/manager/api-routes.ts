@@ -2,7 +2,6 @@ import type { FastifyInstance, FastifyRequest, FastifySchema, HTTPMethods } from
 import { PERIODS, type Period } from '../checkpoints/statistics.js';
 import { deleteGroup } from '../commands/deletion.js';
 import type { GroupControl, Installation } from '../commands/installation.js';
-import { runCommands } from '../commands/interpreter.js';
 import { loadTables, parseTableName } from '../commands/load-commands.js';
 import { showLoad } from '../commands/load-info.js';
 import {
@@ -193,7 +192,9 @@ const ROUTES: Record<string, Route> = {
     summary: 'GGSCI commands, one on each line. The first that fails ends the request.',
     answers: schemas.COMMAND_RESULTS,
     bodyField: 'command',
-    handle: ({ session, body }) => runCommands(session, body),
+    // On demand, because it brings in every command.
+    handle: async ({ session, body }) =>
+      (await import('../commands/interpreter.js')).runCommands(session, body),
   },
 };
 
