@@ -3,7 +3,7 @@ import type { ByteWriter } from '../../change/byte-writer.js';
 import { cellEnd, UNSENT_CELL } from '../../change/row.js';
 import { type Binding, hasOtherUniqueKey } from './binding.js';
 import { BEFORE, RowCells } from './row-cells.js';
-import type { StatementWriter } from './statement-writer.js';
+import { heldColumns, type StatementWriter } from './statement-writer.js';
 
 const FIRST_SLOTS = 64;
 /** The rows before it hold the change at hand. */
@@ -86,13 +86,12 @@ export class NetChanges extends RowCells {
     if (dropped.length > 0) writer.deleteAll(this, dropped, undefined);
     if (present.length > 0) writer.deleteAll(this, present, 1);
     if (absent.length > 0) writer.deleteAll(this, absent, 0);
-    for (const list of this.#bySentColumns(updated))
-      writer.updateAll(
-        this,
-        list,
-        this.changedColumns(list[0], list[0]),
-        !this.#skipsMissing || this.isWhole(list[0]),
-      );
+    for (const list of this.#bySentColumns(updated)) {
+      const [row] = list;
+      // With held columns, an update also misses a row that is there.
+      const mayMiss = this.#skipsMissing && !this.isWhole(row) && heldColumns(this, row).length === 0;
+      writer.updateAll(this, list, this.changedColumns(row, row), !mayMiss);
+    }
     for (const list of this.#bySentColumns(inserted)) writer.insertAll(this, list, this.sentColumns(list[0]));
     this.#entries = FIRST_ENTRY;
     this.#slots = new Int32Array(FIRST_SLOTS);
