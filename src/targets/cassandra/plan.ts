@@ -23,6 +23,8 @@ const DDL_KINDS = ['CREATE', 'ADD', 'DROP'];
 const DEFAULT_REQUESTS = 320;
 /** What the driver puts on one connection. */
 const MAX_REQUESTS = 2000;
+/** Each table needs two. With the driver's own 500, many tables would be prepared again for each write. */
+const MAX_PREPARED_STATEMENTS = 20_000;
 
 export interface CassandraSettings {
   /** A policy belongs to one client, so each gets its own options. */
@@ -54,6 +56,7 @@ function readClient(handler: Properties, datacenter: string | undefined): () => 
     protocolOptions: { port: handler.integer('port', 1, 65_535) ?? 9042 },
     queryOptions: { consistency: LEVELS[level ?? (datacenter ? 'LOCAL_QUORUM' : 'QUORUM')] },
     localDataCenter: datacenter,
+    maxPrepared: MAX_PREPARED_STATEMENTS,
     authProvider: username ? new auth.PlainTextAuthProvider(username, password as string) : undefined,
     // The driver accepts any certificate unless it is told otherwise.
     sslOptions: isTls ? { ...readTlsStores(handler), rejectUnauthorized: true } : undefined,

@@ -15,7 +15,7 @@ import type { Schemas } from './schema/schemas.js';
 import type { TargetTable } from './schema/target-table.js';
 import type { Statement } from './statement-writer.js';
 import { Transaction } from './transaction.js';
-import { Window } from './window.js';
+import { type Lane, Window } from './window.js';
 
 /** A failed range this short is applied one by one rather than halved. */
 const SHORT_RANGE = 8;
@@ -31,7 +31,7 @@ export class Applier {
   readonly transaction: Transaction;
   readonly #bindings = new WeakMap<TargetTable, Binding>();
   /** The target tables that the open transaction has locked. */
-  readonly #touched = new Set<string>();
+  readonly #touched = new Set<TargetTable>();
   #flight: Promise<void> = Promise.resolve();
   #isRolledBack = false;
 
@@ -71,9 +71,8 @@ export class Applier {
   }
 
   /** Notes that the open transaction is about to lock the table. */
-  touch({ catalog }: TargetTable): void {
-    const related = catalog.foreignKeys.flatMap(({ parent, child }) => [parent, child]);
-    for (const name of [catalog, ...related]) this.#touched.add(this.schemas.identify(name));
+  touch(table: TargetTable): void {
+    this.#touched.add(table);
   }
 
   settle(): Promise<void> {
@@ -94,27 +93,39 @@ export class Applier {
     settle = () => this.#flight,
   ): Promise<{ bindings: Bindings; from: number }> {
     const gone = new Set<number>();
-    for (let from = 0; ; ) {
-      const bindings = window.lanes.map(({ table }) =>
-        this.#bindings.get(this.schemas.prepared(table) as TargetTable),
-      );
-      let to = from;
-      while (to < window.count && (bindings[window.laneIndex(to)] || gone.has(window.laneIndex(to)))) to++;
-      if (to === window.count) return { bindings, from };
+    const bindingOf = ({ table }: Lane): Binding | undefined =>
+      this.#bindings.get(this.schemas.prepared(table) as TargetTable);
+    let bindings = window.lanes.map(bindingOf);
+    let from = 0;
+    for (let to = 0; to < window.count; to++) {
+      const lane = window.laneIndex(to);
+      if (bindings[lane] || gone.has(lane)) continue;
+      const { steps } = this.schemas;
       await settle();
       // MySQL's DDL cannot follow rows within a transaction, so there they go into the altered table.
       if (!isMysql(this.database.engine)) {
         await this.#applyRange(window, bindings, from, to);
         from = to;
       }
-      const lane = window.laneIndex(to);
       if (!(await this.prepare(window.lanes[lane].table, window.id(to)))) gone.add(lane);
+      bindings[lane] = bindingOf(window.lanes[lane]);
+      if (this.schemas.steps === steps) continue;
+      // DDL may have outdated any binding.
+      bindings = window.lanes.map(bindingOf);
+      to = from - 1;
     }
+    return { bindings, from };
   }
 
   /** MySQL alters a table in another session, which would wait for ours. */
   async #release(table: TableName): Promise<void> {
-    if (!this.#touched.has(this.schemas.identify(table)) || this.#isRolledBack) return;
+    const { schemas } = this;
+    const locked = [...this.#touched].flatMap(({ catalog }) => [
+      catalog,
+      ...catalog.foreignKeys.flatMap(({ parent, child }) => [parent, child]),
+    ]);
+    const altered = schemas.identify(table);
+    if (this.#isRolledBack || !locked.some((name) => schemas.identify(name) === altered)) return;
     await this.transaction.end('ROLLBACK');
     this.#isRolledBack = true;
   }

@@ -45,6 +45,8 @@ export function writeChanges(
   let latest: NetChanges | undefined;
   const flushAll = (): void => {
     for (const lane of open.values()) lane.flush();
+    open.clear();
+    latest = undefined;
   };
   for (let change = from; change < to; change++) {
     const index = window.laneIndex(change);

@@ -27,6 +27,7 @@ export class Window {
   readonly #starts: number[] = [];
   readonly #transactionStarts: number[] = [];
   readonly #laneIndexes: number[] = [];
+  readonly #latestLanes = new Map<Table, number>();
   #count = 0;
 
   get count(): number {
@@ -51,6 +52,7 @@ export class Window {
   clear(): void {
     this.records.discard();
     this.lanes.length = 0;
+    this.#latestLanes.clear();
     this.#count = 0;
   }
 
@@ -85,8 +87,10 @@ export class Window {
   }
 
   #laneIndex(lane: Lane): number {
-    const index = this.lanes.findLastIndex(({ table }) => table === lane.table);
+    const index = this.#latestLanes.get(lane.table) ?? this.lanes.length;
     const { isLoading, isRepair } = this.lanes[index] ?? {};
-    return isLoading === lane.isLoading && isRepair === lane.isRepair ? index : this.lanes.push(lane) - 1;
+    if (isLoading === lane.isLoading && isRepair === lane.isRepair) return index;
+    this.#latestLanes.set(lane.table, this.lanes.length);
+    return this.lanes.push(lane) - 1;
   }
 }

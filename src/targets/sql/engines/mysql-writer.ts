@@ -27,10 +27,9 @@ export class MysqlWriter extends StatementWriter {
     const { key, keyIsUnique, catalog } = rows.table;
     const written = [...new Set([...key, ...columns])];
     const hasOneKey = keyIsUnique && !hasOtherUniqueKey(rows.table);
-    const isWhole = catalog.columns.every(
-      ({ name, generated }) => Boolean(generated) !== written.some((column) => column.name === name),
-    );
-    if (!hasOneKey || !isWhole || !mustMatch) {
+    const names = new Set(written.map(({ name }) => name));
+    const isWhole = catalog.columns.every(({ name, generated }) => Boolean(generated) !== names.has(name));
+    if (list.length === 1 || !hasOneKey || !isWhole || !mustMatch) {
       super.updateAll(rows, list, columns, mustMatch);
       return;
     }

@@ -76,6 +76,11 @@ export class Schemas {
     );
   }
 
+  /** Rises whenever a table is altered. Until then, what `prepared` has given holds. */
+  get steps(): number {
+    return this.#steps;
+  }
+
   prepared(table: Table): TargetTable | undefined {
     return this.#current(table)?.target;
   }

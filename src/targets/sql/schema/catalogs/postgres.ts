@@ -63,13 +63,20 @@ export class PostgresCatalog implements Catalog {
   constructor(private readonly session: SqlSession) {}
 
   async lookAlikes({ schema, name }: TableName): Promise<TableName[]> {
-    const rows = await queryTexts(
-      this.session,
-      `SELECT nspname::text AS owner, relname::text AS name FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-       WHERE relkind IN ('r', 'p') AND lower(nspname::text COLLATE "default") = lower(${literal(schema)})
+    // Only the first of these can use an index. As text, a long name is not cut to fit.
+    for (const condition of [
+      `nspname = ${literal(schema)}::text AND relname = ${literal(name)}::text`,
+      `lower(nspname::text COLLATE "default") = lower(${literal(schema)})
          AND lower(relname::text COLLATE "default") = lower(${literal(name)})`,
-    );
-    return rows.map((row) => ({ schema: row.owner, name: row.name }));
+    ]) {
+      const rows = await queryTexts(
+        this.session,
+        `SELECT nspname::text AS owner, relname::text AS name FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+         WHERE relkind IN ('r', 'p') AND ${condition}`,
+      );
+      if (rows.length > 0) return rows.map((row) => ({ schema: row.owner, name: row.name }));
+    }
+    return [];
   }
 
   async read(name: TableName): Promise<CatalogTable> {
