@@ -1,7 +1,6 @@
 import { createReadStream, existsSync, statSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { Fault } from '../change/fault.js';
 import type { DiscardSettings } from '../params/config.js';
 import { DATA_FILE_MODE, makeDirectory, syncDirectory } from '../system/durable-files.js';
@@ -9,6 +8,7 @@ import { DATA_FILE_MODE, makeDirectory, syncDirectory } from '../system/durable-
 const DEFAULT_MAX_BYTES = 1024 * 1024 * 1024;
 /** Starts a line whose change was never committed as a discard. One byte, so that a crash cannot tear it. */
 const VOID = '#';
+const NEWLINE = 0x0a;
 
 export function discardPath(home: string, group: string, settings?: DiscardSettings): string {
   return settings?.file ?? join(home, 'dirrpt', `${group}.dsc`);
@@ -19,18 +19,21 @@ export async function* readDiscards<Entry>(
   path: string,
 ): AsyncGenerator<{ entry: Entry; start: number; end: number }> {
   if (!existsSync(path)) return;
-  const { size } = statSync(path);
-  const input = createReadStream(path);
-  let end = 0;
-  try {
-    for await (const line of createInterface({ input })) {
-      const start = end;
-      end += Buffer.byteLength(line) + 1;
-      if (end > size) return;
-      if (!line.startsWith(VOID)) yield { entry: parseEntry(line, path), start, end };
+  let start = 0;
+  let pieces: Buffer[] = [];
+  // The file is cut at these offsets, so they count its bytes, an editor's CR and BOM included.
+  for await (const chunk of createReadStream(path)) {
+    let rest: Buffer = chunk;
+    for (let at = rest.indexOf(NEWLINE); at >= 0; at = rest.indexOf(NEWLINE)) {
+      const bytes = Buffer.concat([...pieces, rest.subarray(0, at)]);
+      const line = bytes.toString().trim();
+      const end = start + bytes.length + 1;
+      if (line !== '' && !line.startsWith(VOID)) yield { entry: parseEntry(line, path), start, end };
+      start = end;
+      pieces = [];
+      rest = rest.subarray(at + 1);
     }
-  } finally {
-    input.destroy();
+    pieces.push(rest);
   }
 }
 

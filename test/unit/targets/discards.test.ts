@@ -49,6 +49,18 @@ test('recovery cuts a torn line and what no commit covers, and the limit stops t
   await assert.rejects(file.add({ text: 'x'.repeat(60) }), { code: 'DISCARD_FILE_FULL' });
 });
 
+test('a file that an editor has saved with a BOM, CRLF and a blank line loses no entry', async (t) => {
+  const path = join(scratchDirectory(), 'R.dsc');
+  const long = { n: 2, text: 'é'.repeat(100_000) };
+  appendFileSync(path, `\ufeff{"n":1}\r\n\r\n${JSON.stringify(long)}\r\n{"n":3}\r\n`);
+  const file = new DiscardFile(path);
+  t.after(() => file.close());
+  await file.add({ n: 4 });
+  assert.deepEqual(await entriesOf(path), [{ n: 1 }, long, { n: 3 }, { n: 4 }]);
+  await file.recover(({ n }) => n % 2 === 0);
+  assert.deepEqual(await entriesOf(path), [long, { n: 4 }]);
+});
+
 test("an uncommitted entry goes also where another writer's follows it", async (t) => {
   const path = join(scratchDirectory(), 'R.dsc');
   const [one, other] = [new DiscardFile(path), new DiscardFile(path)];
