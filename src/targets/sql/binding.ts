@@ -105,13 +105,14 @@ export async function bind(
     if (cascade && !skipsCascades)
       throw sideEffectFault(database, catalog, `cascading foreign key ${cascade.name}`);
   }
+  const mustCascade =
+    skipsCascades && database.suppresses.foreignKeys && catalog.foreignKeys.some(({ cascades }) => cascades);
   const writable = table.columns.filter((column) => !column.generated);
   return {
     table,
     conflicts: ORIGINS.get(table.source)?.rule.conflicts ?? {},
     writable,
-    cascades:
-      skipsCascades && database.suppresses.foreignKeys ? await cascadesOf(database, schemas, catalog) : [],
+    cascades: mustCascade ? await cascadesOf(database, schemas, catalog) : [],
     isReplaceable: writable.length === catalog.columns.filter((column) => !column.generated).length,
     isOrdered: settings.inSourceOrder === true || triggers.length > 0 || foreignKeys.length > 0,
   };
