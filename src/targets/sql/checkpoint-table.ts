@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Fault, PassingFault } from '../../change/fault.js';
+import { Fault, PassingFault, toFault } from '../../change/fault.js';
 import { isMysql, quoteTable, quoteText } from '../../change/quoting.js';
 import { qualifiedName, type TableName } from '../../change/table.js';
 import { DEFAULT_CHECKPOINT_TABLE } from '../../params/table/apply.js';
@@ -58,8 +58,18 @@ export class CheckpointTable {
   /** False if it was there. */
   async create(): Promise<boolean> {
     if (await this.exists()) return false;
-    // Another replicat may be creating it too.
-    await this.#create().catch(async () => (await this.exists()) || this.#create());
+    await this.#create()
+      // Another replicat may be creating it too.
+      .catch(async () => (await this.exists()) || this.#create())
+      .catch((error) => {
+        if (toFault(error) instanceof PassingFault) throw error;
+        throw new Fault(
+          'CHECKPOINT_TABLE_REFUSED',
+          `The checkpoint table ${qualifiedName(this.name)} cannot be created. ${error.message}`,
+          `Let the TARGETDB user create and write tables in ${this.name.schema}, or name a table in one of its own schemas with CHECKPOINTTABLE.`,
+          { cause: error },
+        );
+      });
     return true;
   }
 

@@ -52,7 +52,10 @@ export async function inspectDatabase(
     }
     const checkpoints = new CheckpointTable(database, checkpointTable);
     if (await checkpoints.exists()) return { position: (await checkpoints.rows(writerId))[0]?.position };
-    findings.report('INFO', `The checkpoint table ${qualifiedName(checkpoints.name)} will be created.`);
+    findings.report(
+      'INFO',
+      `The checkpoint table ${qualifiedName(checkpoints.name)} will be created, so the user needs that right there.`,
+    );
     return {};
   } catch (error) {
     throw asTargetFault(error);

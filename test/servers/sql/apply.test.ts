@@ -324,13 +324,15 @@ test('a PostgreSQL user who cannot turn foreign keys off applies in source order
 });
 
 for (const engine of ['mysql', 'mariadb']) {
-  test(`a ${engine} user from whom triggers are hidden is refused`, async (t) => {
+  test(`a ${engine} user who cannot create the checkpoint table or see triggers is refused`, async (t) => {
     const { query, table, apply, rows, schema, url } = await sqlDestination(t, engine);
     const user = `${schema}@'127.0.0.1'`;
     await query(`CREATE USER ${user}`);
-    await query(`GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON ${schema}.* TO ${user}`);
+    await query(`GRANT SELECT, INSERT, UPDATE, DELETE ON ${schema}.* TO ${user}`);
     const changes = [[insert(table('a', ID_NOTE, ['id']), { id: 1, note: '' })]];
     const target = url.replace('//root@', `//${schema}@`);
+    await assert.rejects(apply(changes, { target }), { code: 'CHECKPOINT_TABLE_REFUSED' });
+    await query(`GRANT CREATE ON ${schema}.* TO ${user}`);
     await assert.rejects(apply(changes, { target }), {
       code: 'TARGET_SIDE_EFFECT',
       remedy: /Grant it TRIGGER/,
