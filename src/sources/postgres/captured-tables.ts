@@ -21,7 +21,7 @@ export interface CatalogCheck {
   readonly rows: RowEvidence;
 }
 
-type StreamState = Pick<Decoder, 'relations' | 'types' | 'xid' | 'label'>;
+type StreamState = Pick<Decoder, 'relations' | 'types' | 'xid'>;
 
 function hasColumnsOf({ columns }: Relation, table: TableShape): boolean {
   return (
@@ -47,7 +47,7 @@ export class CapturedTables {
     this.#request = request;
     this.#catalog = catalog;
     this.#known = known;
-    this.#lookups = new CatalogLookups(catalog);
+    this.#lookups = new CatalogLookups(catalog, known);
     this.planner = new TablePlanner(new TypeCatalog(catalog.connection));
   }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { qualifiedName } from '../../change/table.js';
 import type { SourceRequest } from '../source.js';
@@ -19,6 +19,7 @@ const REST_FACTOR = 20;
 const UNFIT_GRACE_MS = 5000;
 /** The longest that the application's writes to a new table queue behind our request for its lock. */
 const WRITE_LOCK_TIMEOUT = '250ms';
+const COMPARED_IN_A_TURN = 50;
 
 /** What the reader of the stream does when it gets to a marker. */
 export type MarkedWork =
@@ -82,7 +83,7 @@ export class CatalogWatcher {
       publication.alteredBy === record.publicationAlteredBy &&
       record.newPartitions.length + unwanted.length === 0 &&
       tables.every(({ membership }) => membership !== null) &&
-      isDeepStrictEqual(tables, record.tables);
+      (await areAlike(tables, record.tables));
     if (isSettled) return restMs;
 
     const recorded = new Map(record.tables.map((table) => [table.oid, table]));
@@ -160,6 +161,15 @@ export class CatalogWatcher {
     ]);
     return { reached };
   }
+}
+
+/** The stream goes on meanwhile: 2,000 tables at once would hold it up for 50 ms at every check. */
+async function areAlike(tables: readonly TableShape[], recorded: readonly TableShape[]): Promise<boolean> {
+  for (const [at, table] of tables.entries()) {
+    if (!isDeepStrictEqual(table, recorded[at])) return false;
+    if ((at + 1) % COMPARED_IN_A_TURN === 0) await setImmediate();
+  }
+  return tables.length === recorded.length;
 }
 
 /** Takes a table out of the publication first, if the application's updates would fail while it is in. */

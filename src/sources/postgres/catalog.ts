@@ -1,9 +1,9 @@
 // What the server's catalog says now. These queries lock none of the users' tables.
 import { qualifiedName, type TableName } from '../../change/table.js';
-import { selects } from '../../mapping/selection.js';
+import { namesOneTable, selects } from '../../mapping/selection.js';
 import type { TableSelection } from '../../params/config.js';
-import { hasWildcard } from '../../params/name-pattern.js';
-import { type Connection, quoteName } from './connection.js';
+import { hasWildcard, spellName } from '../../params/name-pattern.js';
+import { type Connection, quoteTable } from './connection.js';
 import type { Identity } from './messages.js';
 import type { TypeUse } from './types.js';
 
@@ -65,7 +65,8 @@ const LIST_TABLES = `
   SELECT c.oid, nspname AS schema, relname AS name, inhparent AS parent
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   LEFT JOIN pg_inherits ON inhrelid = c.oid AND relispartition
-  WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema')`;
+  WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema')
+    AND ($1::name IS NULL OR relname = $1)`;
 
 const DESCRIBE_TABLES = `
   WITH RECURSIVE tree AS (
@@ -121,13 +122,9 @@ export function sameName(a: TableName, b: TableName): boolean {
   return a.name === b.name && a.schema === b.schema;
 }
 
-export function sqlName({ schema, name }: TableName): string {
-  return `${quoteName(schema)}.${quoteName(name)}`;
-}
-
 /** For FROM and LOCK: with its partitions, but not the tables that inherit from it. */
 export function sqlTarget(table: TableShape): string {
-  return table.partitioned ? sqlName(table) : `ONLY ${sqlName(table)}`;
+  return table.partitioned ? quoteTable(table) : `ONLY ${quoteTable(table)}`;
 }
 
 export function publishesGeneratedColumns({ serverVersion }: Connection): boolean {
@@ -138,8 +135,15 @@ export function publishesGeneratedColumns({ serverVersion }: Connection): boolea
 export type Visibility = (xid: number) => boolean;
 
 export function visibilityIn(snapshot: string): Visibility {
-  const [, next, ...running] = snapshot.match(/\d+/g)?.map((id) => Number(BigInt(id) & 0xffff_ffffn)) ?? [];
-  return (xid) => ((xid - next) | 0) < 0 && !running.includes(xid);
+  const [, next, ...open] = snapshot.match(/\d+/g)?.map((id) => Number(BigInt(id) & 0xffff_ffffn)) ?? [];
+  const running = new Set(open);
+  return (xid) => ((xid - next) | 0) < 0 && !running.has(xid);
+}
+
+/** A verification selects each table in turn, and must not list all the others each time. */
+function onlyNameIn({ rules }: TableSelection): string | null {
+  const isOne = rules.length === 1 && namesOneTable(rules[0]) && rules[0].source.name.quoted;
+  return isOne ? spellName(rules[0].source.name) : null;
 }
 
 export class Catalog {
@@ -159,7 +163,7 @@ export class Catalog {
 
   /** A partition counts as a table only where it is named in full and its table is not selected. */
   async selectedTables(): Promise<TableShape[]> {
-    const tables = await this.connection.query<ListedTable>(LIST_TABLES);
+    const tables = await this.connection.query<ListedTable>(LIST_TABLES, [onlyNameIn(this.#selection)]);
     const previous = this.#verdicts;
     this.#verdicts = new Map();
     const chosen = tables.filter((table) => {

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
+import { quotingOf } from '../../change/quoting.js';
 import type { ServerLogin, TlsSettings } from '../../params/config.js';
 import { classify, loginRefused } from './errors.js';
 
@@ -43,8 +44,7 @@ export interface ConnectOptions {
   readonly signal?: AbortSignal;
 }
 
-export const quoteName = pg.escapeIdentifier;
-export const quoteText = pg.escapeLiteral;
+export const { quoteName, quoteTable, quoteText } = quotingOf('postgres');
 
 /** A session with pinned settings. Its queries run in turn, and its errors are faults. */
 export class Connection {

@@ -60,7 +60,6 @@ export class Decoder {
   readonly types = new Map<number, AnnouncedType>();
   /** The open transaction. */
   xid = 0;
-  label = '';
   /** The server is working through a backlog. */
   behind = false;
   readonly #writer: ChangeWriter;
@@ -186,9 +185,9 @@ export class Decoder {
     this.#inTransaction = true;
     this.#commitTimeUs = timeUsAt(view, at + BEGIN_TIME_AT);
     this.xid = view.getUint32(at + BEGIN_XID_AT);
-    this.label = lsnText(view.getUint32(at + 1), view.getUint32(at + 5));
-    this.#commits.note(this.xid, this.label);
-    this.#writer.begin(this.#commitTimeUs, this.label);
+    const label = lsnText(view.getUint32(at + 1), view.getUint32(at + 5));
+    this.#commits.note(this.xid, label);
+    this.#writer.begin(this.#commitTimeUs, label);
     // The first batch may fill before any commit has given the writer a time.
     if (!this.#clock.started) this.#writer.caughtUp(this.#clock.committed(this.#commitTimeUs - 1000));
     return undefined;

@@ -4,7 +4,8 @@ import { qualifiedName } from '../../change/table.js';
 import { oldColumnsOf, rulesFor } from '../../mapping/selection.js';
 import type { TableSelection } from '../../params/config.js';
 import { matchesName } from '../../params/name-pattern.js';
-import { type Storage, sqlName, type TableShape } from './catalog.js';
+import type { Storage, TableShape } from './catalog.js';
+import { quoteTable } from './connection.js';
 
 export interface Unfitness {
   readonly table: TableShape;
@@ -17,7 +18,7 @@ export interface Unfitness {
 const MAX_LISTED = 20;
 
 function fullIdentityStatement(storage: Storage): string {
-  return `ALTER TABLE ${sqlName(storage)} REPLICA IDENTITY FULL;`;
+  return `ALTER TABLE ${quoteTable(storage)} REPLICA IDENTITY FULL;`;
 }
 
 export function fullIdentityStatements({ storage }: TableShape): string[] {
@@ -32,10 +33,10 @@ export function unfitness(table: TableShape, selection: TableSelection): Unfitne
     statements,
     harmful,
   });
-  const addKey = `ALTER TABLE ${sqlName(table)} ADD PRIMARY KEY (...);`;
+  const addKey = `ALTER TABLE ${quoteTable(table)} ADD PRIMARY KEY (...);`;
   const unlogged = storage.filter(({ logged }) => !logged);
   if (unlogged.length > 0) {
-    const statements = unlogged.map((part) => `ALTER TABLE ${sqlName(part)} SET LOGGED;`);
+    const statements = unlogged.map((part) => `ALTER TABLE ${quoteTable(part)} SET LOGGED;`);
     return unfit('keeps rows in an unlogged or foreign table, whose changes are not in the WAL', statements);
   }
   // A new partition inherits a primary key, but no REPLICA IDENTITY.
@@ -45,7 +46,7 @@ export function unfitness(table: TableShape, selection: TableSelection): Unfitne
     ]);
   }
   if (table.hasVirtualColumn && storage.some(({ identity }) => identity !== key?.identity)) {
-    const statements = storage.map((part) => `ALTER TABLE ${sqlName(part)} REPLICA IDENTITY DEFAULT;`);
+    const statements = storage.map((part) => `ALTER TABLE ${quoteTable(part)} REPLICA IDENTITY DEFAULT;`);
     const cause = 'has a virtual column, so it can be published only with its primary key as its identity';
     return unfit(cause, key?.identity === 'd' ? statements : [addKey, ...statements]);
   }
@@ -95,7 +96,7 @@ export function requireOwnership(tables: readonly TableShape[], user: string): v
     'POSTGRES_PRIVILEGE',
     `Only its owner can publish a table, and ${user} does not own ${foreign.map(qualifiedName).join(', ')}.`,
     `Make it a member of the owning role with GRANT owner TO ${user}; or run: ${foreign
-      .map((table) => `ALTER TABLE ${sqlName(table)} OWNER TO ${user};`)
+      .map((table) => `ALTER TABLE ${quoteTable(table)} OWNER TO ${user};`)
       .join(' ')}`,
   );
 }

@@ -80,10 +80,11 @@ export class KnownTables {
   }
 
   async save(record: TableRecord): Promise<void> {
-    const digest = digestOf(record);
+    const text = JSON.stringify(record);
+    const digest = digestOfText(text);
     if (digest === this.digest) return;
     this.#saved.push(digest);
-    await replaceFile(this.#path(digest), JSON.stringify(record));
+    await replaceFile(this.#path(digest), text);
     this.record = record;
     this.digest = digest;
     this.#owners = new Map(
@@ -92,6 +93,11 @@ export class KnownTables {
     for (const { oid, root } of record.newPartitions) {
       this.#owners.set(oid, this.#owners.get(root) as TableShape);
     }
+  }
+
+  /** The captured tables and their partitions. */
+  get relationCount(): number {
+    return this.#owners.size;
   }
 
   /** The captured table that is this relation, or has it as a partition. */

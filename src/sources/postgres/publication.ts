@@ -1,7 +1,7 @@
 import { Fault } from '../../change/fault.js';
 import type { TableName } from '../../change/table.js';
-import { publishesGeneratedColumns, sqlName } from './catalog.js';
-import { type Connection, quoteName } from './connection.js';
+import { publishesGeneratedColumns } from './catalog.js';
+import { type Connection, quoteName, quoteTable } from './connection.js';
 import { startAfresh } from './position.js';
 
 export interface PublicationState {
@@ -28,7 +28,7 @@ const NAME_MEMBERS = `
 const OPTIONS = "publish = 'insert, update, delete, truncate', publish_via_partition_root = false";
 
 const tableList = (tables: readonly TableName[]): string =>
-  tables.map((table) => `ONLY ${sqlName(table)}`).join(', ');
+  tables.map((table) => `ONLY ${quoteTable(table)}`).join(', ');
 
 export class Publication {
   readonly #connection: Connection;

@@ -1,7 +1,7 @@
 // Some statements change rows and log no row events. Two states of the catalog give them away.
 import { qualifiedName } from '../../change/table.js';
-import { type ColumnShape, type Storage, sqlName, sqlTarget, type TableShape } from './catalog.js';
-import type { Connection } from './connection.js';
+import { type ColumnShape, type Storage, sqlTarget, type TableShape } from './catalog.js';
+import { type Connection, quoteTable } from './connection.js';
 
 export const LOST_PARTITION = 'a new partition was detached or dropped again';
 
@@ -116,7 +116,7 @@ export async function inspectRows(
     const { xid, command, born } = part.attachment;
     const sameTransaction = `xmin = '${xid}' AND cmin::text::int8 < ${command}`;
     const older = born ? sameTransaction : `age(xmin) > age('${xid}'::xid) OR ${sameTransaction}`;
-    if (!(await holds(sqlName(part)))) evidence.empty.add(part.oid);
-    else if (await holds(`${sqlName(part)} WHERE ${older}`)) evidence.olderThanAttachment.add(part.oid);
+    if (!(await holds(quoteTable(part)))) evidence.empty.add(part.oid);
+    else if (await holds(`${quoteTable(part)} WHERE ${older}`)) evidence.olderThanAttachment.add(part.oid);
   }
 }

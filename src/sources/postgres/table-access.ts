@@ -4,8 +4,8 @@ import { qualifiedName, type Table, type TableName } from '../../change/table.js
 import type { ServerLogin } from '../../params/config.js';
 import type { SourceRequest } from '../source.js';
 import type { ListedTable, TableScan } from '../table-reader.js';
-import { type Catalog, sameName, sqlName, sqlTarget, type TableShape } from './catalog.js';
-import { Connection } from './connection.js';
+import { type Catalog, sameName, sqlTarget, type TableShape } from './catalog.js';
+import { Connection, quoteTable } from './connection.js';
 import { INSUFFICIENT_PRIVILEGE, isContention, isLockWait, sqlState } from './errors.js';
 import { RowChannel, type RowTaker, writeInsert } from './row-channel.js';
 import type { RowPlan } from './row-images.js';
@@ -154,6 +154,6 @@ function explainRefusal(table: TableName, error: unknown): unknown {
   return new Fault(
     code,
     `${qualifiedName(table)} cannot be read in full. ${message}`,
-    `The SOURCEDB user needs USAGE on the schema, SELECT on ${sqlName(table)}, and BYPASSRLS if a row-level security policy applies to it.`,
+    `The SOURCEDB user needs USAGE on the schema, SELECT on ${quoteTable(table)}, and BYPASSRLS if a row-level security policy applies to it.`,
   );
 }

@@ -2,8 +2,8 @@ import { Fault } from '../../change/fault.js';
 import { qualifiedName } from '../../change/table.js';
 import type { TableSelection } from '../../params/config.js';
 import { describePattern } from '../../params/name-pattern.js';
-import { Catalog, sqlName, type TableShape } from './catalog.js';
-import type { Connection } from './connection.js';
+import { Catalog, type TableShape } from './catalog.js';
+import { type Connection, quoteTable } from './connection.js';
 import { sqlState } from './errors.js';
 import { fullIdentityStatements } from './fitness.js';
 
@@ -42,7 +42,7 @@ async function setFull(connection: Connection, table: TableShape): Promise<strin
   const stays = `stays ${former}: under FULL, updates would fail because not all its columns can be published`;
   if (table.hasVirtualColumn) return stays;
   // Planning a statement makes the server check the identity against every publication of the table.
-  const trials = table.storage.map((part) => `EXPLAIN DELETE FROM ONLY ${sqlName(part)};`);
+  const trials = table.storage.map((part) => `EXPLAIN DELETE FROM ONLY ${quoteTable(part)};`);
   try {
     await connection.transaction(() => connection.query([...statements, ...trials].join(' ')));
   } catch (error) {
