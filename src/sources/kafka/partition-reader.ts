@@ -49,6 +49,7 @@ export class PartitionReader implements Watcher {
   /** It stays before what compaction has removed, so that any later owner also sees that gap. */
   #afterLatestMessage = 0;
   #ahead: Promise<StoredBatch[]> | undefined;
+  #latestMaker: BatchMaker | undefined;
 
   constructor(
     readonly partition: Partition,
@@ -65,6 +66,7 @@ export class PartitionReader implements Watcher {
 
   /** What one fetch brings. A batch is valid until the next is asked for. */
   async *read(maker: BatchMaker): AsyncGenerator<Portion> {
+    this.#latestMaker = maker;
     const askedAtMs = Date.now();
     const start = this.offset;
     const stored = await (this.#ahead ?? this.#fetch(start));
@@ -104,9 +106,10 @@ export class PartitionReader implements Watcher {
     return false;
   }
 
-  /** Frees what was fetched ahead. */
+  /** Frees what was fetched ahead, and the latest batch. */
   rest(): void {
     this.#ahead = undefined;
+    this.#latestMaker?.rest();
   }
 
   close(): void {

@@ -19,6 +19,8 @@ export class Watch {
   readonly #asked = new Set<BrokerConnection>();
   /** Those that were told of messages, and are expected back. */
   readonly #reading = new Set<Watcher>();
+  #isRoundDue = false;
+  #isInRound = false;
 
   /** A broker answers in order, so `cluster` must be used for nothing else. */
   constructor(private readonly cluster: Cluster) {}
@@ -34,21 +36,37 @@ export class Watch {
     this.#waiting.delete(watcher);
   }
 
+  /** A round looks at every partition, so all the calls that come during one share the next. */
   async #askIdleBrokers(): Promise<void> {
-    const byLeader = new Map<BrokerConnection, Watcher[]>();
-    for (const watcher of [...this.#waiting]) {
-      const { topic, index } = watcher.partition;
-      const leader = await this.cluster.leaderOf(topic.name, index).catch(() => this.#giveUp([watcher]));
-      if (leader)
-        byLeader
-          .set(leader, byLeader.get(leader) ?? [])
-          .get(leader)
-          ?.push(watcher);
+    this.#isRoundDue = true;
+    if (this.#isInRound) return;
+    this.#isInRound = true;
+    while (this.#isRoundDue) {
+      this.#isRoundDue = false;
+      const byLeader = await this.#groupByLeader([...this.#waiting]);
+      for (const [leader, watchers] of byLeader)
+        if (leader && !this.#asked.has(leader)) void this.#ask(leader, watchers);
+      const leaderless = byLeader.get(undefined);
+      if (leaderless) await this.#giveUp(leaderless);
     }
-    for (const [leader, watchers] of byLeader) {
-      const left = watchers.filter((watcher) => this.#waiting.has(watcher));
-      if (left.length > 0 && !this.#asked.has(leader)) void this.#ask(leader, left);
+    this.#isInRound = false;
+  }
+
+  /** Leaves out those that have stopped waiting meanwhile. */
+  async #groupByLeader(watchers: readonly Watcher[]): Promise<Map<BrokerConnection | undefined, Watcher[]>> {
+    const leaders = await Promise.all(
+      watchers.map(({ partition: { topic, index } }) =>
+        this.cluster.leaderOf(topic.name, index).catch(() => undefined),
+      ),
+    );
+    const groups = new Map<BrokerConnection | undefined, Watcher[]>();
+    for (const [at, watcher] of watchers.entries()) {
+      if (!this.#waiting.has(watcher)) continue;
+      const group = groups.get(leaders[at]) ?? [];
+      groups.set(leaders[at], group);
+      group.push(watcher);
     }
+    return groups;
   }
 
   async #ask(leader: BrokerConnection, watchers: readonly Watcher[]): Promise<void> {
@@ -56,9 +74,11 @@ export class Watch {
     const askedAtMs = Date.now();
     const waitMs = this.#reading.size > 0 ? BUSY_WAIT_MS : QUIET_WAIT_MS;
     const answers = await fetchFrom(leader, watchers, 1, waitMs).catch(() => []);
-    const unheard = watchers.filter((_, index) => answers[index]?.errorCode !== 0);
-    for (const [index, watcher] of watchers.entries())
-      if (!unheard.includes(watcher)) this.#tell(watcher, answers[index], askedAtMs);
+    const unheard: Watcher[] = [];
+    for (const [index, watcher] of watchers.entries()) {
+      if (answers[index]?.errorCode === 0) this.#tell(watcher, answers[index], askedAtMs);
+      else unheard.push(watcher);
+    }
     // It also spares a broker that throttles this client.
     if (unheard.length > 0 || answers[0].end < 0) await this.#giveUp(unheard);
     this.#asked.delete(leader);
@@ -66,7 +86,7 @@ export class Watch {
   }
 
   /** Their own fetches then find the new leader, or the fault. */
-  async #giveUp(watchers: readonly Watcher[]): Promise<undefined> {
+  async #giveUp(watchers: readonly Watcher[]): Promise<void> {
     this.cluster.forgetLeaders();
     await sleep(PAUSE_AFTER_ERROR_MS);
     for (const watcher of watchers) this.#tell(watcher, undefined, 0);

@@ -12,6 +12,10 @@ export function isTombstone({ keyStart, keyEnd, start, end }: Message): boolean 
   return start === end && keyStart < keyEnd;
 }
 
+export function afterByteOrderMark({ bytes, start, end }: Message): number {
+  return end - start >= 3 && bytes.readUIntBE(start, 3) === 0xefbbbf ? start + 3 : start;
+}
+
 /** Makes batches of changes from the messages of one partition. */
 export interface BatchMaker {
   /** False when `take` has to come first. */
@@ -20,6 +24,8 @@ export interface BatchMaker {
   add(message: Message): void;
   /** The changes so far, which may be none. They are valid until the next `add`. */
   take(nextOffset: number): ChangeBatch;
+  /** Gives back the memory of the batch that was taken. Thousands of partitions may be waiting for a turn. */
+  rest(): void;
 }
 
 /** Makes `pos` read as the message's offset, followed by six digits for the place within it. */

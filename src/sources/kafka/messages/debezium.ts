@@ -2,10 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../../../change/batch.js';
 import type { Column, TableName } from '../../../change/table.js';
 import type { Message } from '../record-set.js';
-import { BadMessage } from './batch-maker.js';
+import { afterByteOrderMark, BadMessage } from './batch-maker.js';
 import { type ConnectSchema, declaredType, PLACEHOLDERS, typeInSchema } from './debezium-types.js';
 import { type Declarations, isSameTable } from './declarations.js';
-import { afterByteOrderMark } from './delimited.js';
 import {
   ABSENT,
   JsonScanner,
@@ -28,7 +27,8 @@ const OPERATIONS = new Map<number, Operation>([
   [0x74, TRUNCATE],
 ]);
 const DIALECT = { absent: 'unsent', placeholders: PLACEHOLDERS } as const;
-const MAX_SCHEMAS = 1024;
+/** Room for thousands of tables in one partition. A schema that is forgotten gives its table a new definition. */
+const MAX_SCHEMA_CHARACTERS = 16 * 1024 * 1024;
 const NO_KEY: readonly string[] = [];
 
 function isField(schema: ConnectSchema | null): boolean {
@@ -58,6 +58,7 @@ class DebeziumReader {
   readonly #isMysql = new Remembered((span, bytes) => /^(?:mysql|mariadb)$/.test(span.text(bytes)));
   readonly #schemaless = this.#tablesWith((column) => declaredType(column, false));
   readonly #schemalessMysql = this.#tablesWith((column) => declaredType(column, true));
+  #schemaCharacters = 0;
   #latest: { name: TableName; tables: JsonTables; table: JsonTable } | undefined;
   /** Messages have named another table than the topic's own. */
   #hasOtherTables = false;
@@ -137,8 +138,14 @@ class DebeziumReader {
   }
 
   #describedBy(schemaText: string): JsonTables {
-    const tables = this.#bySchema.get(schemaText) ?? this.#tablesWith(fieldsIn(schemaText));
-    if (this.#bySchema.size >= MAX_SCHEMAS) this.#bySchema.clear();
+    const known = this.#bySchema.get(schemaText);
+    if (known) return known;
+    const tables = this.#tablesWith(fieldsIn(schemaText));
+    if (this.#schemaCharacters > MAX_SCHEMA_CHARACTERS) {
+      this.#bySchema.clear();
+      this.#schemaCharacters = 0;
+    }
+    this.#schemaCharacters += schemaText.length;
     this.#bySchema.set(schemaText, tables);
     return tables;
   }

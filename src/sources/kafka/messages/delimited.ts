@@ -1,15 +1,11 @@
 import { INSERT } from '../../../change/batch.js';
 import type { Column, Table } from '../../../change/table.js';
 import type { Message } from '../record-set.js';
-import { BadMessage, isTombstone } from './batch-maker.js';
+import { afterByteOrderMark, BadMessage, isTombstone } from './batch-maker.js';
 import type { Decode, MessageWriter } from './message-writer.js';
 import { isPlainInteger, writeText } from './values.js';
 
 const [TAB, LINE_FEED, RETURN, SPACE, QUOTE] = [0x09, 0x0a, 0x0d, 0x20, 0x22];
-
-export function afterByteOrderMark({ bytes, start, end }: Message): number {
-  return end - start >= 3 && bytes.readUIntBE(start, 3) === 0xefbbbf ? start + 3 : start;
-}
 
 /** Reads each line of a message as an insert. White space round a field does not count. */
 class LineReader {

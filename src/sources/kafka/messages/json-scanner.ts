@@ -6,9 +6,18 @@ export const [ABSENT, NULL, STRING, ESCAPED_STRING, NUMBER, BOOLEAN, OBJECT, ARR
 const MAX_DEPTH = 256;
 const [QUOTE, BACKSLASH, COMMA, COLON, MINUS, ZERO] = [0x22, 0x5c, 0x2c, 0x3a, 0x2d, 0x30];
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = [0x7b, 0x7d, 0x5b, 0x5d];
-const ESCAPE = /^(?:["\\/bfnrt]|u[\da-fA-F]{4})/;
+const [SHORT_ESCAPES, HEX_DIGITS] = ['"\\/bfnrt', '0123456789abcdefABCDEF'].map((members) =>
+  Uint8Array.from({ length: 256 }, (_, byte) => Number(members.includes(String.fromCharCode(byte)))),
+);
 const LONE_SURROGATE = /\p{Cs}/u;
 const [TRUE_WORD, FALSE_WORD, NULL_WORD] = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+
+/** Whether a backslash may come before what starts at `at`. */
+function isEscape(bytes: Buffer, at: number): boolean {
+  if (bytes[at] !== 0x75) return SHORT_ESCAPES[bytes[at]] === 1;
+  for (let digit = 1; digit <= 4; digit++) if (HEX_DIGITS[bytes[at + digit]] !== 1) return false;
+  return true;
+}
 
 /** Where a JSON value lies. That of a string leaves out the quotes. */
 export class Span {
@@ -135,7 +144,7 @@ export class JsonScanner {
       if (byte < 0x20) break;
       if (byte !== BACKSLASH) continue;
       span.kind = ESCAPED_STRING;
-      if (bytes[++at] !== QUOTE && !ESCAPE.test(bytes.toString('latin1', at, at + 5))) break;
+      if (!isEscape(bytes, ++at)) break;
     }
     throw this.#malformed();
   }

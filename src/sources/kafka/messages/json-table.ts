@@ -208,6 +208,7 @@ export class JsonTable {
 
   #isCanonical({ type, scale }: Column, span: Span, bytes: Buffer): boolean {
     if (type === 'text') return span.kind === STRING;
+    if (type === 'json') return !span.isString;
     if (type === 'integer') return isPlainInteger(bytes, span.start, span.end);
     if (type === 'decimal') return span.kind === NUMBER && scale === undefined && isPlainDecimal(bytes, span);
     return type === 'boolean' && span.kind === BOOLEAN;

@@ -8,6 +8,7 @@ import {
   TRANSACTION_RECORD,
   TRANSACTION_TIME_AT,
 } from '../../../change/batch.js';
+import { viewOf } from '../../../change/byte-writer.js';
 import { COMMITTED } from '../../../change/position.js';
 import { RecordWriter } from '../../../change/record-writer.js';
 import type { Table } from '../../../change/table.js';
@@ -102,6 +103,13 @@ export class MessageWriter extends RecordWriter implements BatchMaker {
       location: this.#location,
       rowOffsets,
     };
+  }
+
+  rest(): void {
+    if (this.#rowOffsets.length > 0) return;
+    this.end = 0;
+    this.bytes = Buffer.alloc(0);
+    this.view = viewOf(this.bytes);
   }
 
   #startBatch(offset: number): void {

@@ -7,7 +7,7 @@ import { BadMessage, type BatchMaker, locationOf } from './batch-maker.js';
 
 /** Each message is a batch as the trail had it. Its records are passed on where they lie. */
 export class NativeReader implements BatchMaker {
-  readonly #unpacker = new BatchUnpacker();
+  #unpacker = new BatchUnpacker();
   #batch: ChangeBatch | undefined;
   /** Stands where there is no message, and must not end a transaction that the latest one left open. */
   #nothing: ChangeBatch;
@@ -35,5 +35,9 @@ export class NativeReader implements BatchMaker {
     const batch = this.#batch ?? this.#nothing;
     this.#batch = undefined;
     return batch;
+  }
+
+  rest(): void {
+    this.#unpacker = new BatchUnpacker();
   }
 }

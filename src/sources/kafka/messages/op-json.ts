@@ -1,7 +1,6 @@
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../../../change/batch.js';
-import { BadMessage, isTombstone } from './batch-maker.js';
+import { afterByteOrderMark, BadMessage, isTombstone } from './batch-maker.js';
 import { type Declarations, splitName } from './declarations.js';
-import { afterByteOrderMark } from './delimited.js';
 import { ARRAY, JsonScanner, Members, Remembered, type Span, STRING } from './json-scanner.js';
 import { JsonTable, JsonTables } from './json-table.js';
 import type { Decode } from './message-writer.js';

@@ -8,6 +8,8 @@ import { PartitionReader } from '../../../../src/sources/kafka/partition-reader.
 import { partitionWriter } from '../../../../src/sources/kafka/positions.js';
 import { MessageCursor, storedBatches } from '../../../../src/sources/kafka/record-set.js';
 import { matchesTopic } from '../../../../src/sources/kafka/topics.js';
+import { Watch } from '../../../../src/sources/kafka/watch.js';
+import { waitFor } from '../../../support/wait.js';
 
 const require = createRequire(import.meta.url);
 const { RecordBatch } = require('kafkajs/src/protocol/recordBatch/v0');
@@ -106,6 +108,22 @@ test('a gap that compaction left shows across a marker and across a change of ow
   const whole = await batchAt(0, ['kept', 'delete']);
   assert.deepEqual(await readFrom(0, [whole, marker]), { afterGap: [], nextOffset: 3 });
   assert.deepEqual(await readFrom(0, [whole, marker, tombstone]), { afterGap: [], nextOffset: 4 });
+});
+
+test('2,000 partitions without a leader are looked up a few times each, and all are told', async () => {
+  let [lookups, told] = [0, 0];
+  const leaderOf = async () => {
+    lookups++;
+    throw new Error('no leader');
+  };
+  const watch = new Watch({ leaderOf, forgetLeaders() {} });
+  const hear = () => {
+    told++;
+    return false;
+  };
+  for (let index = 0; index < 2000; index++) watch.add({ partition: { topic: { name: 't' }, index }, hear });
+  await waitFor('all to be told', () => told === 2000);
+  assert.ok(lookups <= 4000, `${lookups} lookups`);
 });
 
 test('the latest ALTER holds for all members, and of their first starts the earliest', () => {

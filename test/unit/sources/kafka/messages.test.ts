@@ -21,7 +21,7 @@ function configOf(statements) {
 }
 
 /** Reads messages, each a value or `{ key, value, followsGap }`. A bad one gives its reason in `bad`. */
-function read(statements, messages, { partitionCount = 1, name = 'srv.shop.items' } = {}) {
+function read(statements, messages, { partitionCount = 1, name = 'srv.shop.items', rests = false } = {}) {
   const { topics } = configOf(`SOURCETOPIC t\nKAFKACONSUMER c.properties\n${statements}`);
   const maker = batchMakerFor(
     topics,
@@ -32,6 +32,7 @@ function read(statements, messages, { partitionCount = 1, name = 'srv.shop.items
   const take = (offset) => {
     const batch = maker.take(offset);
     batches.push({ ...batch, records: Buffer.from(batch.records) });
+    if (rests) maker.rest();
   };
   for (const [offset, given] of messages.entries()) {
     const {
@@ -233,6 +234,10 @@ test('JSON is taken exactly when JSON.parse takes it', () => {
     }),
     { ...RUNS, numRuns: 1500 },
   );
+  const escapes = String.raw`\" \\ \/ \b\f\n\r\t \u00e9\u4E2D\ud83d\uDE00`;
+  const texts = [escapes, '\\u12g4', '\\u123', '\\x41', '\\é'].map((text) => `{"v":"${text}"}`);
+  const { rows, bad } = read('MESSAGEFORMAT JSON_ROW', texts);
+  assert.deepEqual([rows, bad], [[JSON.parse(texts[0])], Array(4).fill('it is not valid JSON')]);
   assert.match(read('MESSAGEFORMAT JSON_ROW', [`{"v":${'['.repeat(1e6)}`]).bad[0], /nested more than 256/);
 });
 
@@ -390,6 +395,16 @@ test("Debezium's table follows its schema, and stays the same object while that 
   );
 });
 
+test('each of 2,000 tables that take turns in a partition keeps its definition', () => {
+  const events = Array.from({ length: 2000 }, (_, at) => {
+    const fields = [{ field: 'after', fields: [{ field: 'a', type: 'int32' }] }];
+    const payload = { after: { a: at }, source: { db: 'shop', table: `t${at}` }, op: 'c' };
+    return JSON.stringify({ schema: { name: `t${at}`, fields }, payload });
+  });
+  const { batches, rows } = read('MESSAGEFORMAT DEBEZIUM', [...events, ...events]);
+  assert.deepEqual([rows.length, new Set(batches.flatMap(({ tables }) => tables)).size], [4000, 2000]);
+});
+
 test('without a schema, declared types decode Debezium; a tombstone counts only when its delete is gone', () => {
   const key = '{"schema":{"type":"struct"},"payload":{"id":1}}';
   const { changes, bad, table } = read(
@@ -455,6 +470,12 @@ test('a message with more definitions than a batch can name is bad', () => {
   const insert = (key) => `{"table":"s.t","op_type":"I","primary_keys":["${key}"],"after":{"a":1,"b":2}}`;
   const { rows, bad } = read('MESSAGEFORMAT JSON', [(insert('a') + insert('b')).repeat(33_000), insert('a')]);
   assert.deepEqual([rows.length, bad], [1, ['it has more than 10000 table definitions']]);
+});
+
+test('a partition that rests between batches reads the same rows', () => {
+  const messages = Array.from({ length: 9 }, (_, id) => JSON.stringify({ id, note: 'é'.repeat(50_000) }));
+  const { batches, rows } = read('MESSAGEFORMAT JSON_ROW', messages, { rests: true });
+  assert.deepEqual([batches.length, rows], [3, read('MESSAGEFORMAT JSON_ROW', messages).rows]);
 });
 
 test('a bad message adds no column', () => {
