@@ -8,11 +8,19 @@ import type { Findings } from './verdict.js';
 import { verify } from './verify.js';
 
 const PROGRESS_MS = 250;
+/** Long findings are sent less often, so that they take a small share of this process's time and the manager's. */
+const REST_FACTOR = 20;
 
 const findings: Findings = { tables: [], notes: [] };
 
 function send(message: VerifierMessage): void {
   process.send?.(message);
+}
+
+function sendProgress(): void {
+  const startMs = performance.now();
+  send({ type: 'findings', findings });
+  setTimeout(sendProgress, Math.max(PROGRESS_MS, (performance.now() - startMs) * REST_FACTOR));
 }
 
 const ask: Ask = (request) =>
@@ -45,7 +53,7 @@ function fail(error: unknown): void {
 }
 
 process.once('message', (job: VerifyJob | CutoverJob) => {
-  setInterval(() => send({ type: 'findings', findings }), PROGRESS_MS);
+  setTimeout(sendProgress, PROGRESS_MS);
   work(job).then((cutover) => end({ cutover }), fail);
 });
 process.on('uncaughtException', fail);

@@ -1,6 +1,6 @@
 // Which source tables make up each target table, and what of it can be compared.
 import { DELETE, INSERT, TRUNCATE, UPDATE } from '../change/batch.js';
-import { qualifiedName, type Table } from '../change/table.js';
+import { perTable, qualifiedName, type Table } from '../change/table.js';
 import type { Branch } from '../mapping/branch.js';
 import { isVolatile } from '../mapping/expressions/compile.js';
 import { routesFor } from '../mapping/routes.js';
@@ -83,9 +83,7 @@ function descend(from: Descent, selection: TableSelection): Descent[] {
 }
 
 /** Two definitions with the same one have their cells in the same places. */
-export function shapeOf({ columns, key }: Table): string {
-  return JSON.stringify([columns.map(({ name }) => name), key]);
-}
+export const shapeOf = perTable(({ columns, key }) => JSON.stringify([columns.map(({ name }) => name), key]));
 
 function join(descents: readonly Descent[]): Pairing {
   const [{ table }] = descents;

@@ -66,8 +66,6 @@ export async function walkTrail(
   }
 }
 
-const knownShapeOf = perTable(shapeOf);
-
 function visitBatch(
   batch: ChangeBatch,
   { form }: Subject,
@@ -84,7 +82,7 @@ function visitBatch(
     const standing = course.standingOf({ epoch: batch.last.epoch, transaction, row }, isPastMark);
     if (!standing) continue;
     if (change.operation === TRUNCATE) throw new Unsettled('a truncate of it is in flight');
-    if (knownShapeOf(change.table) !== knownShapeOf(form.table))
+    if (shapeOf(change.table) !== shapeOf(form.table))
       throw new Unsettled('the trail gives it other columns than the source and the known statements do');
     const steps = stepsOf(change, form, standing);
     if (!steps) throw new Unsettled('its changes do not say which row they are about');
