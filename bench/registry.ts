@@ -14,6 +14,7 @@ import { pump } from './scenarios/pump.js';
 import { search } from './scenarios/search.js';
 import { shapes } from './scenarios/shapes.js';
 import { snapshotScenario } from './scenarios/snapshot.js';
+import { sources } from './scenarios/sources.js';
 
 /** These take a backlog of any shape. */
 export const SHAPED_SCENARIOS: Record<string, Scenario> = {
@@ -34,6 +35,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   'mysql-snapshot': snapshotScenario(startMysql),
   'postgres-snapshot': snapshotScenario(startPostgres),
   mapping,
+  sources,
   pump,
   idle,
   search,
