@@ -116,9 +116,12 @@ export class CapturedTables {
   }
 
   withColumnIds(table: Table): Table {
+    const sql = 'SELECT topic, note FROM table_notes WHERE name = ?';
+    const notes = new Map(this.#store?.prepare<[string], [Topic, string]>(sql).raw().all(this.keyOf(table)));
     const columns = table.columns.map((column) => {
-      const id = this.columnId(table, column.name);
-      return id === column.name.toLowerCase() ? column : { ...column, id };
+      const name = column.name.toLowerCase();
+      const id = notes.get(`id of column ${name}`) ?? name;
+      return id === name ? column : { ...column, id };
     });
     return { ...table, columns };
   }

@@ -145,6 +145,10 @@ for (const flavour of FLAVOURS) {
         "SET sql_mode = ''; ALTER TABLE t ADD n INT; ALTER TABLE t MODIFY n INT NOT NULL",
         /^t: .*column n to int/,
       ],
+      [
+        'ALTER TABLE t ADD n INT; ALTER TABLE t MODIFY n INT NOT NULL AUTO_INCREMENT UNIQUE',
+        /^t: .*column n/,
+      ],
       ['ALTER TABLE t ADD n INT NOT NULL', /^t: .*new column n/],
       ["ALTER TABLE t ADD (m INT, n CHAR(1) DEFAULT 'x')", /^t: .*new column n/],
       ['ALTER TABLE t DROP v; ALTER TABLE t ADD v INT', /^t: .*column v anew/],

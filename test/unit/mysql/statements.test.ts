@@ -6,6 +6,7 @@ import { classify } from '../../../src/sources/mysql/statements/classify.js';
 import { keepsValues } from '../../../src/sources/mysql/statements/conversions.js';
 import { readColumn } from '../../../src/sources/mysql/statements/table-definition.js';
 import { Tokens } from '../../../src/sources/mysql/statements/tokens.js';
+import { valueChangeOf } from '../../../src/sources/mysql/statements/value-changes.js';
 
 const read = (sql, dialect) => classify(new Tokens(sql, dialect), 'db');
 const check = (...args) => fc.assert(fc.property(...args), { seed: 9, numRuns: 1000 });
@@ -88,6 +89,23 @@ test('a new column counts as filled unless old rows are sure to get NULL', () =>
       expected,
       clauses,
     );
+  }
+});
+
+test('a MODIFY under which the server fills in NULLs changes values, also in strict mode', () => {
+  const cases = [
+    ['INT', 'INT NOT NULL AUTO_INCREMENT', true],
+    ['INT NOT NULL', 'BIGINT NOT NULL AUTO_INCREMENT', false],
+    ['INT', 'INT NOT NULL', false],
+    ['TIMESTAMP', 'TIMESTAMP NOT NULL', true],
+    ['TIMESTAMP', 'TIMESTAMP(3) NULL', false],
+    ['TIMESTAMP NOT NULL', 'TIMESTAMP(3) NOT NULL', false],
+  ];
+  const context = { strict: true, isMariadb: false, wasDropped: () => false };
+  for (const [old, next, changes] of cases) {
+    const table = { schema: 'db', name: 't', columns: [readColumn(new Tokens(`c ${old}`))], key: [] };
+    const reason = valueChangeOf(table, read(`ALTER TABLE t MODIFY c ${next}`), context);
+    assert.equal(reason !== undefined, changes, `${old} to ${next}`);
   }
 });
 

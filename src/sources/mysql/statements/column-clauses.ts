@@ -10,6 +10,8 @@ export interface ColumnChange {
   readonly column?: Column;
   readonly charset?: string;
   readonly isGenerated?: boolean;
+  /** Even in strict mode, the server may put a value of its own in the place of a NULL. */
+  readonly fillsNulls?: boolean;
 }
 
 export interface AddedColumn {
@@ -21,22 +23,26 @@ export interface AddedColumn {
 const OTHER_THINGS = 'INDEX|KEY|PRIMARY|UNIQUE|FULLTEXT|SPATIAL|FOREIGN|CONSTRAINT|CHECK|PARTITION';
 /** Their first words are not reserved, and so can also name a column. */
 const OTHER_PHRASES = ['SYSTEM VERSIONING', 'PERIOD FOR|IF', 'VECTOR INDEX|KEY'];
-const FILLING_ATTRIBUTES = ['NOT NULL', 'AS', 'AUTO_INCREMENT', 'SERIAL', 'KEY'];
+const FILLING_ATTRIBUTES = ['NOT NULL', 'AS', 'KEY'];
 
 function isAboutColumn(clause: Tokens, ahead: number): boolean {
   return ![OTHER_THINGS, ...OTHER_PHRASES].some((phrase) => clause.hasAt(phrase, ahead));
 }
 
+function fillsNulls({ nativeType, nullable }: Column, attributes: Tokens): boolean {
+  // Without explicit_defaults_for_timestamp, a timestamp is NOT NULL unless it says otherwise.
+  if (nativeType === 'timestamp') return !nullable || !attributes.has('NULL');
+  return nativeType === 'serial' || attributes.has('AUTO_INCREMENT|SERIAL');
+}
+
 function readAddedColumn(tokens: Tokens): AddedColumn {
-  const { name, nativeType } = readColumn(tokens);
+  const column = readColumn(tokens);
   const attributes = tokens.until('REFERENCES');
   const isFilled =
-    nativeType === 'serial' ||
-    // Without explicit_defaults_for_timestamp, such a column is NOT NULL.
-    (nativeType === 'timestamp' && !attributes.has('NULL')) ||
+    fillsNulls(column, attributes) ||
     (attributes.has('DEFAULT') && !attributes.has('DEFAULT NULL')) ||
     FILLING_ATTRIBUTES.some((phrase) => attributes.has(phrase));
-  return { name, isFilled };
+  return { name: column.name, isFilled };
 }
 
 /** `clause` stands after ADD. */
@@ -74,7 +80,13 @@ export function readColumnChange(clause: Tokens): ColumnChange | undefined {
   clause.accept('IF EXISTS');
   const oldName = renames ? clause.name() : undefined;
   const column = readColumn(clause);
-  const isGenerated = clause.contains('AS (');
-  const charset = readCharset(clause);
-  return { oldName: oldName ?? column.name, newName: column.name, column, charset, isGenerated };
+  return {
+    oldName: oldName ?? column.name,
+    newName: column.name,
+    column,
+    isGenerated: clause.contains('AS ('),
+    fillsNulls: fillsNulls(column, clause),
+    // Last, because it takes the attributes.
+    charset: readCharset(clause),
+  };
 }

@@ -59,6 +59,15 @@ function* tokenise(sql: string, { ansiQuotes, backslashEscapes }: Dialect): Gene
   }
 }
 
+/** Phrases are constants of the code, and each is tried at every token of a definition. */
+const PHRASES = new Map<string, string[][]>();
+
+function wordsOf(phrase: string): string[][] {
+  const words = PHRASES.get(phrase) ?? phrase.split(' ').map((word) => word.split('|'));
+  PHRASES.set(phrase, words);
+  return words;
+}
+
 /** A statement's tokens. They are read only as far as they are asked for, since most need just a few. */
 export class Tokens {
   readonly #unread: Iterator<Token>;
@@ -146,9 +155,9 @@ export class Tokens {
   }
 
   #lengthAt(phrase: string, ahead: number): number {
-    const words = phrase.split(' ');
-    const matches = words.every((word, index) =>
-      word.split('|').includes(this.peek(ahead + index)?.keyword ?? ''),
+    const words = wordsOf(phrase);
+    const matches = words.every((choices, index) =>
+      choices.includes(this.peek(ahead + index)?.keyword ?? ''),
     );
     return matches ? words.length : 0;
   }

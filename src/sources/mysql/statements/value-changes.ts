@@ -20,9 +20,9 @@ function keepsColumn(
   change: ColumnChange,
   { strict, isMariadb }: AlterContext,
 ): boolean {
-  const { column, charset, isGenerated } = change;
+  const { column, charset, isGenerated, fillsNulls } = change;
   if (!column) return true;
-  if (isGenerated) return false;
+  if (isGenerated || (fillsNulls && (old?.nullable ?? true))) return false;
   // A column that was added after the table's latest rows holds only NULLs.
   if (!old) return column.nullable || strict;
   // MariaDB's JSON is only another word for LONGTEXT.
