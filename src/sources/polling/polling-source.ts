@@ -50,8 +50,9 @@ export class PollingSource implements Source {
     const { request, store } = this.#context;
     while (!request.signal.aborted) {
       if (Math.abs(Date.now() - this.#listedAtMs) >= LIST_GAP_MS) await this.#list();
+      const asOfMs = this.#asOfMs();
       for (const table of this.#polled.values()) {
-        if (waitMsFor(table) <= 0) yield* table.poll(writer, this.#asOfMs());
+        if (waitMsFor(table) <= 0) yield* table.poll(writer, asOfMs);
       }
       writer.caughtUp(this.#asOfMs());
       yield* writer.drain(store.position);

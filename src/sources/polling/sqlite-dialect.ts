@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { INSERT } from '../../change/batch.js';
 import type { Table } from '../../change/table.js';
 import type { SqliteLogin, TableSelection } from '../../params/config.js';
 import { listSelected, schemaName, shapeOf } from '../sqlite/catalog.js';
 import { connect, guardFile, quoteName, whenUnlocked } from '../sqlite/connection.js';
-import { columnOf, exactValue, TableVariants, type Value, writeImage } from '../sqlite/values.js';
+import { writeInsert } from '../sqlite/table-scanner.js';
+import { columnOf, exactValue, TableVariants, type Value } from '../sqlite/values.js';
 import { CHUNK_BYTES, type Dialect, type Reading, type Row, sizeOf } from './dialect.js';
 
 /** SQLite has no timestamp type. This reads ISO text, Julian days, and Unix seconds or milliseconds. */
@@ -18,12 +18,7 @@ function readingOf(declared: Table): Reading {
   return {
     table: declared,
     selectList: declared.columns.map(({ name }) => exactValue(quoteName(name))),
-    write(writer, row) {
-      const table = variants.fitting([row as Value[]], 0);
-      writer.startRow(INSERT, table);
-      writeImage(writer, table, row as Value[], 0);
-      writer.endRow();
-    },
+    write: (writer, row) => writeInsert(writer, variants, row as Value[]),
   };
 }
 

@@ -1,6 +1,6 @@
 import { parse } from 'node:path';
 import { Fault } from '../../change/fault.js';
-import type { Column } from '../../change/table.js';
+import type { Column, Table } from '../../change/table.js';
 import { selects } from '../../mapping/selection.js';
 import type { TableSelection } from '../../params/config.js';
 import { hasWildcard, matchesName } from '../../params/name-pattern.js';
@@ -31,6 +31,10 @@ export interface Shape {
   readonly uniqueKeys: readonly UniqueKey[];
   /** The columns of foreign keys to the table itself. */
   readonly selfReferences: readonly string[];
+}
+
+export function tableOf(schema: string, { name, columns, key }: Shape): Table {
+  return { schema, name, columns, key };
 }
 
 /** `main`, unless the selection calls the database by its file's name. */
@@ -79,9 +83,10 @@ export function selectedShapes(database: Connection, selection: TableSelection):
 
 function uniqueKeysOf(database: Connection, table: string): UniqueKey[] {
   const indexes = database.prepare<[string], { name: string; sql: string | null }>(
-    `SELECT list.name, sql FROM pragma_index_list(?) list
-     LEFT JOIN sqlite_schema stored ON stored.name = list.name AND type = 'index'
-     WHERE "unique" ORDER BY origin <> 'pk', list.name`,
+    // Only an index that CREATE INDEX made has SQL, and finding that takes a scan of the whole catalog.
+    `SELECT name, CASE origin WHEN 'c' THEN
+       (SELECT sql FROM sqlite_schema WHERE name = list.name AND type = 'index') END AS sql
+     FROM pragma_index_list(?) list WHERE "unique" ORDER BY origin <> 'pk', name`,
   );
   const terms = database.prepare<[string], { cid: number; coll: string }>(
     'SELECT cid, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',

@@ -6,8 +6,7 @@ import type { SqliteLogin } from '../../params/config.js';
 import { checkWritable } from '../../system/writable.js';
 import type { InspectRequest, SourceDriver, SourceOwner, SourceRequest } from '../source.js';
 import { warnOfUnmatched } from '../unmatched.js';
-import type { ListedTable } from './catalog.js';
-import { listSelected, schemaName, selectedShapes } from './catalog.js';
+import { type ListedTable, listSelected, schemaName, selectedShapes, tableOf } from './catalog.js';
 import { type Connection, connect, whenUnlocked } from './connection.js';
 import {
   dropLog,
@@ -23,7 +22,14 @@ import {
 } from './log.js';
 import { readerName, SqliteSource } from './sqlite-source.js';
 import { SqliteTableScanner } from './table-scanner.js';
-import { checkTrandata, checkTriggers, checkWidth, dropTriggers, installTrandata } from './trandata.js';
+import {
+  checkTrandata,
+  checkTriggers,
+  checkWidth,
+  dropTriggers,
+  installTrandata,
+  readInstalled,
+} from './trandata.js';
 
 function addsTriggers({ position, config }: SourceRequest): boolean {
   return position === undefined && (config.begin.kind === 'now' || config.begin.kind === 'snapshot');
@@ -65,10 +71,11 @@ async function inspectOn(database: Connection, request: InspectRequest): Promise
     await findings.check(() => read(() => startOf(database, request, [])));
   warnOfVirtual(await read(() => listSelected(database, selection)), request);
   const shapes = await read(() => selectedShapes(database, selection));
+  const installed = await read(() => readInstalled(database));
   for (const shape of shapes)
-    await findings.check(() => read(() => (isFirst ? checkWidth(shape) : checkTriggers(database, shape))));
+    await findings.check(() => (isFirst ? checkWidth(shape) : checkTriggers(database, installed, shape)));
   const schema = schemaName(database.name, selection);
-  const tables = shapes.map(({ name, columns, key }) => ({ schema, name, columns, key }));
+  const tables = shapes.map((shape) => tableOf(schema, shape));
   warnOfUnmatched(selection, tables, findings);
   return tables;
 }
@@ -107,12 +114,7 @@ export const driver: SourceDriver = {
       for (const line of lines) request.report('INFO', line);
       warnOfVirtual(listed, request);
       if (shapes.length === 0) request.report('WARNING', `No table of ${file} matches a TABLE statement.`);
-      const tables = shapes.map(({ name, columns, key }) => ({
-        schema: selection.schema,
-        name,
-        columns,
-        key,
-      }));
+      const tables = shapes.map((shape) => tableOf(selection.schema, shape));
       return new SqliteSource(database, request, selection, start, tables);
     } catch (error) {
       database.close();

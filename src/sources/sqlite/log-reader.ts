@@ -2,9 +2,9 @@ import type { Statement } from 'better-sqlite3';
 import { DELETE, INSERT, type Operation, TRUNCATE } from '../../change/batch.js';
 import type { ChangeWriter } from '../../change/change-writer.js';
 import { selects } from '../../mapping/selection.js';
-import type { Shape } from './catalog.js';
+import { tableOf } from './catalog.js';
 import type { Connection } from './connection.js';
-import { BEFORE_IMAGE, LOG, logWidth, type ReaderSelection, SHAPES, valueColumns } from './log.js';
+import { BEFORE_IMAGE, LOG, logWidth, type ReaderSelection, storedShapes, valueColumns } from './log.js';
 import { exactValue, TableVariants, type Value, writeImage } from './values.js';
 
 /** The number, shape and operation come before an entry's values. */
@@ -18,13 +18,9 @@ export class LogReader {
   readonly #entries: Statement<[number, number], Value[]>;
 
   constructor(database: Connection, { schema, tables }: ReaderSelection) {
-    const shapes = database.prepare<[], { id: number; definition: string }>(
-      `SELECT id, definition FROM ${SHAPES}`,
-    );
-    for (const { id, definition } of shapes.all()) {
-      const { name, columns, key } = JSON.parse(definition) as Shape;
-      if (selects(tables, { schema, name }))
-        this.#tables.set(BigInt(id), new TableVariants({ schema, name, columns, key }));
+    for (const { id, definition } of storedShapes(database)) {
+      const table = tableOf(schema, JSON.parse(definition));
+      if (selects(tables, table)) this.#tables.set(BigInt(id), new TableVariants(table));
     }
     const columns = ['seq', 'shape', 'operation', ...valueColumns(logWidth(database)).map(exactValue)];
     this.#entries = database

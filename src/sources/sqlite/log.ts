@@ -25,6 +25,13 @@ export interface ReaderSelection {
   readonly tables: TableSelection;
 }
 
+export interface StoredShape {
+  readonly id: number;
+  readonly name: string;
+  /** A `Shape` in JSON. */
+  readonly definition: string;
+}
+
 export function formatPosition({ seq, timeMs }: LogPosition): string {
   return `${seq}@${timeMs}`;
 }
@@ -39,7 +46,12 @@ export function valueColumns(count: number): string[] {
 }
 
 export function hasLog(database: Connection): boolean {
-  return database.prepare('SELECT 1 FROM sqlite_schema WHERE name = ?').get(LOG) !== undefined;
+  return database.prepare('SELECT 1 FROM pragma_table_info(?)').get(LOG) !== undefined;
+}
+
+/** Oldest first. */
+export function storedShapes(database: Connection): StoredShape[] {
+  return database.prepare<[], StoredShape>(`SELECT * FROM ${SHAPES} ORDER BY id`).all();
 }
 
 export function logWidth(database: Connection): number {

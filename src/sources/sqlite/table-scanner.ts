@@ -4,7 +4,7 @@ import type { ChangeWriter } from '../../change/change-writer.js';
 import type { Table, TableName } from '../../change/table.js';
 import type { SourceRequest } from '../source.js';
 import type { DescribedTable, ListedTable, PlainTableReader, TableScan } from '../table-reader.js';
-import { type Shape, schemaName, selectedShapes, shapeOf } from './catalog.js';
+import { type Shape, schemaName, selectedShapes, shapeOf, tableOf } from './catalog.js';
 import { type Connection, quoteName, whenUnlocked } from './connection.js';
 import { valueColumns } from './log.js';
 import { exactValue, TableVariants, type Value, writeImage } from './values.js';
@@ -46,8 +46,7 @@ export class SqliteTableScanner implements PlainTableReader {
   describe({ schema, name }: TableName): Promise<DescribedTable | undefined> {
     return this.read(() => {
       if (!this.#exists(name)) return undefined;
-      const { columns, key } = shapeOf(this.database, name);
-      return { table: { schema, name, columns, key }, estimatedRows: this.#count(name) };
+      return { table: tableOf(schema, shapeOf(this.database, name)), estimatedRows: this.#count(name) };
     });
   }
 

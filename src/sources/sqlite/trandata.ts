@@ -4,8 +4,19 @@ import { Fault } from '../../change/fault.js';
 import { selects } from '../../mapping/selection.js';
 import type { TableSelection } from '../../params/config.js';
 import { type Shape, schemaName, selectedShapes } from './catalog.js';
-import { type Connection, quoteName } from './connection.js';
-import { BEFORE_IMAGE, createLog, hasLog, LOG, NOW_MS, readerSelections, SHAPES, widenLog } from './log.js';
+import { type Connection, quoteName, quoteText } from './connection.js';
+import {
+  BEFORE_IMAGE,
+  createLog,
+  hasLog,
+  LOG,
+  NOW_MS,
+  readerSelections,
+  SHAPES,
+  type StoredShape,
+  storedShapes,
+  widenLog,
+} from './log.js';
 import { createTriggersSql, defaultSql, insertIntoLog, TRIGGER_PREFIX, triggerNames } from './triggers.js';
 
 /** SQLite allows 2000 columns, of which the log takes four. */
@@ -22,30 +33,44 @@ const PROBLEMS = {
   doubtful: 'was rebuilt, or its columns, unique indexes or triggers changed',
 };
 
-/** The triggers of a table, or of all, in the order of their creation. The latest fires first. */
-function triggersOn(database: Connection, table?: string): string[] {
-  const sql = `SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = coalesce(?, tbl_name) COLLATE NOCASE ORDER BY rowid`;
-  return database
-    .prepare<[string | null], string>(sql)
-    .pluck()
-    .all(table ?? null);
+/** What the database holds for capture, by the name of each table in lower case. */
+export interface Installed {
+  /** In the order of their creation. The latest fires first. */
+  readonly triggers: ReadonlyMap<string, readonly string[]>;
+  /** The latest of each table. */
+  readonly shapes: ReadonlyMap<string, StoredShape>;
 }
 
-export function dropTriggers(database: Connection, table?: string): void {
-  for (const name of triggersOn(database, table)) {
-    if (name.startsWith(TRIGGER_PREFIX)) database.exec(`DROP TRIGGER ${quoteName(name)}`);
+/** SQLite folds only ASCII letters. */
+function folded(name: string): string {
+  return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
+/** For all tables at once, because SQLite's catalog has no index. */
+export function readInstalled(database: Connection): Installed {
+  const triggers = new Map<string, string[]>();
+  const sql = `SELECT lower(tbl_name), name FROM sqlite_schema WHERE type = 'trigger' ORDER BY rowid`;
+  for (const [table, name] of database.prepare<[], [string, string]>(sql).raw().all())
+    triggers.set(table, [...(triggers.get(table) ?? []), name]);
+  const shapes = hasLog(database) ? storedShapes(database) : [];
+  return { triggers, shapes: new Map(shapes.map((shape) => [folded(shape.name), shape])) };
+}
+
+export function dropTriggers(
+  database: Connection,
+  names: readonly string[] = [...readInstalled(database).triggers.values()].flat(),
+): void {
+  for (const name of names) {
+    if (name.startsWith(TRIGGER_PREFIX)) database.exec(`DROP TRIGGER IF EXISTS ${quoteName(name)}`);
   }
 }
 
-function fitnessOf(database: Connection, shape: Shape): Fitness {
-  const latest = `SELECT id, definition FROM ${SHAPES} WHERE name = ? ORDER BY id DESC`;
-  const stored =
-    hasLog(database) &&
-    database.prepare<[string], { id: number; definition: string }>(latest).get(shape.name);
+function fitnessOf({ triggers, shapes }: Installed, shape: Shape): Fitness {
+  const stored = shapes.get(folded(shape.name));
   if (!stored) return { state: 'new' };
   // A younger trigger fires before ours, so what it changes would be logged ahead of its cause.
   const ours = triggerNames(stored.id);
-  if (!isDeepStrictEqual(triggersOn(database, shape.name).slice(-ours.length), ours))
+  if (!isDeepStrictEqual(triggers.get(folded(shape.name))?.slice(-ours.length), ours))
     return { state: 'doubtful' };
   const knownColumns = (JSON.parse(stored.definition) as Shape).columns.length;
   const known = {
@@ -57,13 +82,13 @@ function fitnessOf(database: Connection, shape: Shape): Fitness {
   return knownColumns === shape.columns.length ? { state: 'fit' } : { state: 'wider', knownColumns };
 }
 
-export function checkTriggers(database: Connection, shape: Shape): void {
-  const { state } = fitnessOf(database, shape);
+export function checkTriggers(database: Connection, installed: Installed, shape: Shape): void {
+  const { state } = fitnessOf(installed, shape);
   if (state === 'fit') return;
   const spell = (name: string): string =>
     /^\w+$/.test(name) ? name : quoteName(name.replace(/[*?]/g, '\\$&'));
   const address = `sqlite:${database.name}`;
-  const login = /[\s,]/.test(address) ? `'${address.replaceAll("'", "''")}'` : address;
+  const login = /[\s,]/.test(address) ? quoteText(address) : address;
   throw new Fault(
     'SQLITE_TRANDATA',
     `The table ${shape.name} ${PROBLEMS[state]}.`,
@@ -74,7 +99,8 @@ export function checkTriggers(database: Connection, shape: Shape): void {
 /** The selected tables, provided that their triggers log every change. */
 export function checkTrandata(database: Connection, selection: TableSelection): Shape[] {
   const shapes = selectedShapes(database, selection);
-  for (const shape of shapes) checkTriggers(database, shape);
+  const installed = readInstalled(database);
+  for (const shape of shapes) checkTriggers(database, installed, shape);
   return shapes;
 }
 
@@ -131,9 +157,12 @@ export function checkWidth(shape: Shape): void {
   if (shape.columns.length > MAX_COLUMNS) throw unfit(shape, `it has more than ${MAX_COLUMNS} columns`);
 }
 
-function installTriggers(database: Connection, shape: Shape): number {
+function installTriggers(database: Connection, { triggers, shapes }: Installed, shape: Shape): number {
   checkWidth(shape);
-  dropTriggers(database, shape.name);
+  dropTriggers(database, triggers.get(folded(shape.name)) ?? []);
+  // A table that was renamed away took its triggers along, and they would go on logging under this name.
+  const earlier = shapes.get(folded(shape.name));
+  if (earlier) dropTriggers(database, triggerNames(earlier.id));
   // A table may need functions that only its application has. That is no fault of the triggers.
   const compiled = compileError(database, shape) === undefined;
   widenLog(database, shape.columns.length);
@@ -149,13 +178,15 @@ function installTriggers(database: Connection, shape: Shape): number {
 export function installTrandata(database: Connection, selection: TableSelection): string[] {
   createLog(database);
   const readers = readerSelections(database);
+  const installed = readInstalled(database);
+  const schema = schemaName(database.name, selection);
   return selectedShapes(database, selection).map((shape) => {
     const { name } = shape;
-    const table = `${schemaName(database.name, selection)}.${name}`;
-    const fitness = fitnessOf(database, shape);
+    const table = `${schema}.${name}`;
+    const fitness = fitnessOf(installed, shape);
     if (fitness.state === 'fit') return `Capture triggers are already on table ${table}.`;
-    const id = installTriggers(database, shape);
-    const awaited = readers.some(({ schema, tables }) => selects(tables, { schema, name }));
+    const id = installTriggers(database, installed, shape);
+    const awaited = readers.some((reader) => selects(reader.tables, { schema: reader.schema, name }));
     return `Capture triggers added to table ${table}.${awaited ? ` ${logMissed(database, id, shape, fitness)}` : ''}`;
   });
 }

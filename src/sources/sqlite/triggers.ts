@@ -38,7 +38,8 @@ class TriggerSql {
 
   bodies(): Record<(typeof EVENTS)[number], string[]> {
     const conflicts = this.#conflictConditions();
-    const others = `(${conflicts.join(' OR ')}) AND NOT (${this.#sameRow(this.#alias, 'OLD')})`;
+    const others = conflicts.map((each) => `${each} AND NOT (${this.#sameRow(this.#alias, 'OLD')})`);
+    const hasOthers = others.map((each) => `EXISTS (SELECT 1 FROM ${this.#from} WHERE ${each})`).join(' OR ');
     const isOld = `${this.#sameRow(CONFLICTS, 'OLD')} AND ${this.#holds('OLD')}`;
     // While a row that was set aside is itself updated, its shape is negative: it has not gone, only moved.
     const mark = `UPDATE ${CONFLICTS} SET shape = -shape WHERE shape = ${this.#id} AND ${isOld}`;
@@ -46,14 +47,14 @@ class TriggerSql {
       = (SELECT ${this.#id}, ${this.#shape.rowid ?? 'NULL'}, ${this.#names} FROM ${this.#from} WHERE ${this.#sameRow(this.#alias, 'NEW')})
       WHERE shape = -${this.#id} AND ${isOld}`;
     return {
-      'BEFORE INSERT': [this.#forget('1'), this.#setAside(conflicts.join(' OR '))],
+      'BEFORE INSERT': [this.#forget('1'), ...conflicts.map((each) => this.#setAside(each))],
       'BEFORE UPDATE': [
         // SQLite computes a generated column of NEW from only those columns that the trigger names.
         `SELECT ${this.#valuesOf('NEW')} LIMIT 0`,
         // A foreign key's action can update this table in the middle of a REPLACE, whose rows have to stay.
-        this.#forget(`time_ms <> ${NOW_MS} OR EXISTS (SELECT 1 FROM ${this.#from} WHERE ${others})`),
+        this.#forget(`time_ms <> ${NOW_MS} OR ${hasOthers}`),
         mark,
-        this.#setAside(others),
+        ...others.map((each) => this.#setAside(each)),
       ],
       'BEFORE DELETE': [this.#forget(isOld)],
       'AFTER INSERT': [...this.#logReplaced(), this.#log(INSERT, 'NEW')],
@@ -128,7 +129,10 @@ class TriggerSql {
     return uniqueKeys[0].terms.map(equal).join(' AND ');
   }
 
-  /** They may match more rows than conflict, but never fewer. Each can use its index. */
+  /**
+   * They may match more rows than conflict, but never fewer, and no row twice. Each needs a query of its
+   * own: SQLite uses no index for an OR of terms that have a COLLATE.
+   */
   #conflictConditions(): string[] {
     const { rowid, uniqueKeys, columns, defaults } = this.#shape;
     // REPLACE also turns a NULL in a NOT NULL column into the default.
@@ -148,7 +152,12 @@ class TriggerSql {
     const conditions = uniqueKeys.map(
       ({ terms, where }) => `(${[...terms.map(equal), ...(where ? [`(${where})`] : [])].join(' AND ')})`,
     );
-    return rowid ? [this.#sameRow(this.#alias, 'NEW'), ...conditions] : conditions;
+    if (rowid) conditions.unshift(this.#sameRow(this.#alias, 'NEW'));
+    return conditions.map((condition, index) =>
+      index === 0
+        ? condition
+        : `${condition} AND NOT coalesce(${conditions.slice(0, index).join(' OR ')}, 0)`,
+    );
   }
 }
 

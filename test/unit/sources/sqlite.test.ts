@@ -187,6 +187,46 @@ test('folding the changes gives the table, through every way of resolving a conf
   }
 });
 
+test("the triggers find conflicts by index, and never scan the application's table", async (t) => {
+  const { db, trandata } = shop(
+    t,
+    `CREATE TABLE keyed (a BIGINT PRIMARY KEY, b UNIQUE, c TEXT, UNIQUE (c COLLATE NOCASE, b));
+    CREATE UNIQUE INDEX partial ON keyed (lower(c)) WHERE a > 0;
+    CREATE TABLE clustered (a TEXT COLLATE NOCASE, b INT, c UNIQUE, PRIMARY KEY (a, b)) WITHOUT ROWID`,
+  );
+  await trandata();
+  for (const table of ['keyed', 'clustered']) {
+    const pages = db.prepare('SELECT rootpage FROM sqlite_schema WHERE tbl_name = ?').pluck().all(table);
+    for (const sql of [
+      `INSERT INTO ${table} VALUES (1, 2, 3)`,
+      `UPDATE ${table} SET c = 4 WHERE a = '1' AND b = 2`,
+      `DELETE FROM ${table} WHERE a = '1' AND b = 2`,
+    ]) {
+      const pageOfCursor = new Map();
+      const scanned = [];
+      for (const { opcode, p1, p2 } of db.prepare(`EXPLAIN ${sql}`).all()) {
+        if (/^Open(Read|Write)|^ReopenIdx/.test(opcode)) pageOfCursor.set(p1, p2);
+        else if (opcode.startsWith('Open')) pageOfCursor.delete(p1);
+        else if (opcode === 'Rewind' || opcode === 'Last') scanned.push(pageOfCursor.get(p1));
+      }
+      assert.ok(scanned.length > 0, 'The scans of the conflicts table are found.');
+      assert.ok(!pages.some((page) => scanned.includes(page)), sql);
+    }
+  }
+});
+
+test('a table that was renamed away no longer sends changes under the name of its successor', async (t) => {
+  const { db, open, configOf } = shop(t, `${ITEMS}; INSERT INTO items VALUES (1, 'old')`);
+  const lines = 'TABLE main.items;';
+  const first = await open({ lines });
+  await first.close();
+  db.exec(`ALTER TABLE items RENAME TO archive; ${ITEMS}; INSERT INTO items VALUES (1, 'new')`);
+  await driver.addTrandata(configOf().source.login, configOf(lines).tables);
+  db.exec(`DELETE FROM archive; INSERT INTO items VALUES (2, 'later')`);
+  const second = await open({ lines, position: first.source.startPosition });
+  assert.deepEqual((await second.take(3)).map(brief), ['T', 'I 1,new', 'I 2,later']);
+});
+
 test('a large transaction streams in batches, and commits once', async (t) => {
   const { db, open } = shop(t, ITEMS);
   const capture = await open();
