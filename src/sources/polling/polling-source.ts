@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeWriter } from '../../change/change-writer.js';
 import { Fault } from '../../change/fault.js';
 import type { Table, TableName } from '../../change/table.js';
-import { rulesFor } from '../../mapping/selection.js';
+import { rulesFor, unmatchedRules } from '../../mapping/selection.js';
 import type { TableRule } from '../../params/config.js';
-import { describePattern, hasWildcard, matchesTable, spellName } from '../../params/name-pattern.js';
+import { describePattern, hasWildcard, spellName } from '../../params/name-pattern.js';
 import type { Source } from '../source.js';
 import { PolledTable, type PollingContext } from './polled-table.js';
 import type { Batches } from './scan.js';
@@ -31,8 +31,7 @@ export class PollingSource implements Source {
     const { request, store } = this.#context;
     const isFirst = request.position === undefined;
     const names = await this.#list();
-    for (const { source } of request.tables.rules) {
-      if (names.some((name) => matchesTable(source, name))) continue;
+    for (const { source } of unmatchedRules(request.tables, names)) {
       const message = `No table that the login can read matches ${describePattern(source)}.`;
       if (isFirst && !hasWildcard(source.name))
         throw new Fault('POLLING_NO_TABLE', message, 'Correct the name, or grant SELECT on it.');

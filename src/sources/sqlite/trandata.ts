@@ -3,8 +3,10 @@ import { INSERT, TRUNCATE, UPDATE } from '../../change/batch.js';
 import { Fault } from '../../change/fault.js';
 import { selects } from '../../mapping/selection.js';
 import type { TableSelection } from '../../params/config.js';
+import { literalName } from '../../params/name-pattern.js';
+import { quotedWord } from '../../params/option-reader.js';
 import { type Shape, schemaName, selectedShapes } from './catalog.js';
-import { type Connection, quoteName, quoteText } from './connection.js';
+import { type Connection, quoteName } from './connection.js';
 import {
   BEFORE_IMAGE,
   createLog,
@@ -86,9 +88,9 @@ export function checkTriggers(database: Connection, installed: Installed, shape:
   const { state } = fitnessOf(installed, shape);
   if (state === 'fit') return;
   const spell = (name: string): string =>
-    /^\w+$/.test(name) ? name : quoteName(name.replace(/[*?]/g, '\\$&'));
+    /^\w+$/.test(name) ? name : quoteName(literalName(name, true).text);
   const address = `sqlite:${database.name}`;
-  const login = /[\s,]/.test(address) ? quoteText(address) : address;
+  const login = /[\s,]/.test(address) ? quotedWord(address) : address;
   throw new Fault(
     'SQLITE_TRANDATA',
     `The table ${shape.name} ${PROBLEMS[state]}.`,
