@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, relative } from 'node:path';
 import { loadManagerConfig } from '../../src/params/manager.js';
-import { succeeds } from '../services/server-kind.js';
+import { answersOk } from '../services/server-kind.js';
 import { waitFor } from '../services/wait.js';
 import { type Execute, trade } from './shop.js';
 
@@ -26,7 +26,7 @@ export async function runTour({ home, execute, replicat, watchCommand }: Tour): 
   const exit = once(manager, 'exit').finally(() => ended.abort());
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => manager.kill('SIGTERM'));
 
-  await waitFor('the manager', () => ended.signal.aborted || succeeds(fetch(`${url}/healthz`)));
+  await waitFor('the manager', () => ended.signal.aborted || answersOk(`${url}/healthz`));
   if (!ended.signal.aborted) {
     const curl = `curl -u admin:$(cat ${relative('.', join(home, 'dircrd/token'))}) -H 'Accept: text/plain'`;
     console.log(`Trailgate is replicating a sample shop. In another terminal, in this folder, try:

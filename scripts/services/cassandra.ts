@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import { installConda, installJars } from './installers.js';
 import { logsAnother } from './log-watch.js';
 import { freePort, LOOPBACK } from './ports.js';
+import { QUICK_START } from './run.js';
 import { logPathIn, type ServerKind } from './server-kind.js';
 
 export const CASSANDRA_VERSION = '5.0.9';
 
-const QUICK_JVM = ['-Xmx768m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
+const QUICK_JVM = ['-Xmx768m', ...QUICK_START];
 const INTERNALS = [
   ...['java.io', 'java.lang', 'java.lang.module', 'java.lang.reflect', 'java.nio', 'java.util', 'sun.nio.ch'],
   ...['java.util.concurrent', 'java.util.concurrent.atomic', 'java.math', 'java.net'],
@@ -20,8 +21,6 @@ const LOG = `<configuration><appender name="out" class="ch.qos.logback.core.Cons
 
 /** `args` take the place of the JVM flags that favour a quick start. */
 export const cassandra: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version = CASSANDRA_VERSION, settings, args = QUICK_JVM }) {
     // It runs on no Java after 17.
     const jdk = await installConda('openjdk-17', ['openjdk=17']);

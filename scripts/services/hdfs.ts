@@ -2,11 +2,11 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installJars } from './installers.js';
 import { freePort, LOOPBACK } from './ports.js';
-import { java } from './run.js';
+import { java, QUICK_START } from './run.js';
 import type { ServerKind } from './server-kind.js';
 
 const HADOOP_VERSION = '3.4.2';
-const QUICK_JVM = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
+const QUICK_JVM = ['-Xmx512m', ...QUICK_START, '-XX:-UsePerfData'];
 const OLD_REFLECTION = '--add-opens=java.base/java.lang=ALL-UNNAMED';
 
 const SINGLE_NODE = {
@@ -36,8 +36,6 @@ export function siteXml(settings: Record<string, string | number>): string {
 
 /** Its address is that of WebHDFS, which Hadoop's own clients take too. `conf/core-site.xml` has the rest. */
 export const hdfs: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version = HADOOP_VERSION, settings, args = [] }) {
     const jars = await installJars(
       `hdfs-${version}`,

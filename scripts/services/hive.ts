@@ -7,7 +7,7 @@ import { cached } from './cache.js';
 import { siteXml } from './hdfs.js';
 import { installConda, installJars, recipeName } from './installers.js';
 import { LOOPBACK } from './ports.js';
-import { run } from './run.js';
+import { QUICK_START, run } from './run.js';
 import { type ServerKind, succeeds } from './server-kind.js';
 
 const HIVE_VERSION = '4.0.1';
@@ -37,13 +37,7 @@ const JARS = [
   ),
 ];
 
-const QUICK_JVM = [
-  '-Xmx1g',
-  '-XX:+UseSerialGC',
-  '-XX:TieredStopAtLevel=1',
-  '-XX:-UsePerfData',
-  '-Xverify:none',
-];
+const QUICK_JVM = ['-Xmx1g', ...QUICK_START, '-XX:-UsePerfData', '-Xverify:none'];
 
 /** One with summer time, so that tests notice a value that depends on the server's zone. */
 const OTHER_ZONE = '-Duser.timezone=Europe/Berlin';
@@ -101,8 +95,6 @@ function emptyMetastore(java: string, jars: string): Promise<string> {
  * `args` are further entries of its class path.
  */
 export const hive: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version, settings, args = [] }) {
     if (version) throw new Error(`Hive comes in one version: ${HIVE_VERSION}`);
     // This release runs on no later Java.

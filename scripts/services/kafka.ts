@@ -5,13 +5,13 @@ import { stringify } from 'dot-properties';
 import { installJars } from './installers.js';
 import { logsAnother } from './log-watch.js';
 import { freePort, LOOPBACK } from './ports.js';
-import { java, run } from './run.js';
+import { java, QUICK_START, run } from './run.js';
 import { logPathIn, type ServerKind } from './server-kind.js';
 
 export const KAFKA_VERSION = '4.4.0';
 export const JAVA_LOGGER = 'org.slf4j:slf4j-simple:1.7.36';
 
-const QUICK_JVM = ['-Xmx768m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
+const QUICK_JVM = ['-Xmx768m', ...QUICK_START, '-XX:-UsePerfData'];
 const QUIET_LOG = [
   '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
   '-Dorg.slf4j.simpleLogger.showDateTime=true',
@@ -41,8 +41,6 @@ export function writeProperties(path: string, properties: Record<string, string 
 }
 
 export const kafka: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version = KAFKA_VERSION, settings, args = [], formatArgs = [] }) {
     const release = /^\d+\.\d+$/.test(version) ? `${version}.0` : version;
     const jars = await installJars(`kafka-${release}`, [

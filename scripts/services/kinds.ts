@@ -21,10 +21,10 @@ export const KINDS: Record<string, ServerKind> = {
 };
 
 /** Reads `kind` or `kind@version`. */
-export function parseServerName(name: string): { kind: ServerKind; version: string | undefined } {
+export function parseServerName(name: string): { kind: Required<ServerKind>; version: string | undefined } {
   const [, kind = '', version] = /^([a-z][a-z\d]*)(?:@(\d[\d.]*))?$/.exec(name) ?? [];
   if (!Object.hasOwn(KINDS, kind)) {
     throw new Error(`Unknown server "${name}". Use ${Object.keys(KINDS).join(', ')}, or one with @VERSION.`);
   }
-  return { kind: KINDS[kind], version };
+  return { kind: { stopSignal: 'SIGTERM', discardSignal: 'SIGKILL', ...KINDS[kind] }, version };
 }

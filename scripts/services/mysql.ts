@@ -26,8 +26,6 @@ const COMMON_SETTINGS = {
 };
 
 export const mysql: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, options) {
     const version = options.version ?? '8.4';
     const prefix = await installConda(`mysql-${version}`, [
@@ -47,8 +45,6 @@ export const mysql: ServerKind = {
 };
 
 export const mariadb: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, options) {
     if (options.version) throw new Error('MariaDB comes in one version: the one that the distribution has');
     const packages = ['mariadb-server-core', 'mariadb-client-core'];

@@ -3,16 +3,15 @@ import { join } from 'node:path';
 import { account, handOver } from './account.js';
 import { installConda } from './installers.js';
 import { freePort, LOOPBACK } from './ports.js';
-import type { ServerKind } from './server-kind.js';
+import { QUICK_START } from './run.js';
+import { answersOk, type ServerKind } from './server-kind.js';
 
 export const OPENSEARCH_VERSION = '3.5';
 
-const QUICK_JVM = ['-Xmx768m', '-Xms768m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
+const QUICK_JVM = ['-Xmx768m', '-Xms768m', ...QUICK_START];
 
 /** `args` take the place of the JVM flags that favour a quick start. */
 export const opensearch: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version = OPENSEARCH_VERSION, settings, args = QUICK_JVM }) {
     const prefix = await installConda(`opensearch-${version}`, [`opensearch=${version}`]);
     const installed = join(prefix, 'libexec/opensearch');
@@ -48,11 +47,7 @@ export const opensearch: ServerKind = {
         cwd: dir,
         ...account,
       },
-      isReady: () =>
-        fetch(`${url}/_cluster/health?wait_for_status=yellow&timeout=1s`).then(
-          ({ ok }) => ok,
-          () => false,
-        ),
+      isReady: () => answersOk(`${url}/_cluster/health?wait_for_status=yellow&timeout=1s`),
     };
   },
 };

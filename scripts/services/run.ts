@@ -9,6 +9,8 @@ const HOW_TO_GET: Record<string, string> = {
 };
 
 export const java = process.env.JAVA_HOME ? join(process.env.JAVA_HOME, 'bin/java') : 'java';
+/** JVM flags that favour a quick start over speed. */
+export const QUICK_START = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
 
 export interface RunOptions extends Omit<ExecFileOptions, 'encoding'> {
   input?: string | Buffer;

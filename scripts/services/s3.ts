@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installConda } from './installers.js';
 import { freePort, LOOPBACK } from './ports.js';
-import type { ServerKind } from './server-kind.js';
+import { answersOk, type ServerKind } from './server-kind.js';
 
 export const S3_LOGIN = { accessKeyId: 'trailgate', secretAccessKey: 'trailgate-test-key' };
 
@@ -10,8 +10,6 @@ const INNER_PORTS = ['master', 'volume', 'filer'].flatMap((part) => [`${part}.po
 
 /** SeaweedFS with its S3 gateway. It starts without buckets. */
 export const s3: ServerKind = {
-  stopSignal: 'SIGTERM',
-  discardSignal: 'SIGKILL',
   async prepare(dir, port, { version = '4.18', settings, args = [] }) {
     const prefix = await installConda(`seaweedfs-${version}`, [`seaweedfs=${version}`]);
     const credentials = [{ accessKey: S3_LOGIN.accessKeyId, secretKey: S3_LOGIN.secretAccessKey }];
@@ -38,16 +36,12 @@ export const s3: ServerKind = {
     for (const name of [...INNER_PORTS, 's3.port.grpc']) all[name] = await freePort();
     const flags = Object.entries(all).map(([name, value]) => `-${name}=${value}`);
     const url = `http://${LOOPBACK}:${port}`;
-    const answers = (address: string): Promise<boolean> =>
-      fetch(address).then(
-        ({ ok }) => ok,
-        () => false,
-      );
     return {
       url,
       command: { program: join(prefix, 'bin/weed'), args: ['server', ...flags, ...args], cwd: dir },
       isReady: async () =>
-        (await answers(`${url}/status`)) && answers(`http://${LOOPBACK}:${all['master.port']}/dir/assign`),
+        (await answersOk(`${url}/status`)) &&
+        answersOk(`http://${LOOPBACK}:${all['master.port']}/dir/assign`),
     };
   },
 };

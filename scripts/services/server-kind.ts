@@ -21,10 +21,10 @@ export interface PreparedServer {
 }
 
 export interface ServerKind {
-  /** Asks for a clean shutdown that does not wait for clients. */
-  stopSignal: NodeJS.Signals;
-  /** The quickest end that leaks nothing, for when the data is not wanted. */
-  discardSignal: NodeJS.Signals;
+  /** Asks for a clean shutdown that does not wait for clients; SIGTERM by default. */
+  stopSignal?: NodeJS.Signals;
+  /** The quickest end that leaks nothing, for when the data is not wanted; SIGKILL by default. */
+  discardSignal?: NodeJS.Signals;
   /** Installs the server if need be, and fills `dir` with its data and settings. */
   prepare(dir: string, port: number, options: ServerOptions): Promise<PreparedServer>;
 }
@@ -32,6 +32,13 @@ export interface ServerKind {
 export function succeeds(attempt: Promise<unknown>): Promise<boolean> {
   return attempt.then(
     () => true,
+    () => false,
+  );
+}
+
+export function answersOk(url: string): Promise<boolean> {
+  return fetch(url).then(
+    ({ ok }) => ok,
     () => false,
   );
 }
