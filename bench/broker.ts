@@ -62,11 +62,8 @@ export class Broker {
     const topics = names.map((topic) => ({ topic, numPartitions: partitionsEach(names), configEntries }));
     await this.#administer(async (admin) => {
       await admin.createTopics({ topics, waitForLeaders: false, timeout: PATIENCE_MS });
-      await waitFor(
-        'the topics',
-        () => succeeds(admin.fetchTopicOffsets(names[names.length - 1])),
-        PATIENCE_MS,
-      );
+      for (const name of names)
+        await waitFor(name, () => succeeds(admin.fetchTopicOffsets(name)), PATIENCE_MS);
     });
   }
 

@@ -13,9 +13,15 @@ const SETTINGS = {
   innodb_flush_log_at_trx_commit: 1,
   innodb_buffer_pool_size: '1G',
   innodb_redo_log_capacity: '1G',
+  // Thousands of tables are made sooner in one file.
+  innodb_file_per_table: 0,
   // A shutdown finishes the purge, which would otherwise run during a drain.
   innodb_fast_shutdown: 0,
 };
+
+/** The same log is written sooner. */
+const UNSYNCED = 'SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0';
+const SYNCED = UNSYNCED.replaceAll('0', '1');
 
 async function connected<T>(uri: string, work: (connection: Connection) => Promise<T>): Promise<T> {
   const connection = await createConnection({ uri, multipleStatements: true });
@@ -25,7 +31,7 @@ async function connected<T>(uri: string, work: (connection: Connection) => Promi
 export async function startSource(shape = SHAPES.orders): Promise<BenchSource> {
   const server = await startServer('mysql', { settings: SETTINGS });
   const url = `${server.url}/${SCHEMA}`;
-  const schemaSql = `CREATE DATABASE ${SCHEMA}; USE ${SCHEMA}; ${createTableSql('DATETIME(6)', 'MEDIUMTEXT', shape)}`;
+  const schemaSql = `${UNSYNCED}; CREATE DATABASE ${SCHEMA}; USE ${SCHEMA}; ${createTableSql('DATETIME(6)', 'MEDIUMTEXT', shape)}; ${SYNCED}`;
   await connected(server.url, (connection) => connection.query(schemaSql));
   const select = async (sql: string): Promise<Row[]> =>
     (await connected(url, (connection) => connection.query(sql)))[0] as Row[];
@@ -46,9 +52,9 @@ export async function startSource(shape = SHAPES.orders): Promise<BenchSource> {
     }),
     load: (scripts) =>
       connected(url, async (connection) => {
-        // The same log is written sooner. The restart that follows the load undoes this.
-        await connection.query('SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 0');
+        await connection.query(UNSYNCED);
         for (const script of scripts) await connection.query(script);
+        await connection.query(SYNCED);
       }),
     select,
   };

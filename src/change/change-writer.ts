@@ -1,14 +1,4 @@
-import {
-  type ChangeBatch,
-  type Operation,
-  RECORD_LENGTH_AT,
-  type ReloadRequest,
-  ROW_TABLE_AT,
-  TRANSACTION_LABEL_AT,
-  TRANSACTION_NUMBER_AT,
-  TRANSACTION_RECORD,
-  TRANSACTION_TIME_AT,
-} from './batch.js';
+import { type ChangeBatch, type Operation, type ReloadRequest, ROW_TABLE_AT } from './batch.js';
 import { ChangeCursor } from './change-cursor.js';
 import { Fault } from './fault.js';
 import { type ChangeId, COMMITTED } from './position.js';
@@ -67,7 +57,9 @@ export class ChangeWriter extends RecordWriter {
   }
 
   startRow(operation: Operation, table: Table): void {
-    if (this.#transactionRecordDue) this.#writeTransactionRecord();
+    if (this.#transactionRecordDue)
+      this.writeTransaction(this.#committed + 1, this.#commitTimeUs, this.#label);
+    this.#transactionRecordDue = false;
     if (++this.#row === COMMITTED) {
       throw new Fault(
         'TRANSACTION_TOO_LARGE',
@@ -155,17 +147,5 @@ export class ChangeWriter extends RecordWriter {
     this.forgetTables();
     const change = new ChangeCursor({ ...drained, records: this.written() });
     while (change.next()) this.view.setUint16(change.start + ROW_TABLE_AT, this.indexOf(change.table), true);
-  }
-
-  #writeTransactionRecord(): void {
-    const start = this.end;
-    this.reserve(TRANSACTION_LABEL_AT);
-    this.bytes[start] = TRANSACTION_RECORD;
-    this.view.setFloat64(start + TRANSACTION_NUMBER_AT, this.#committed + 1, true);
-    this.view.setFloat64(start + TRANSACTION_TIME_AT, this.#commitTimeUs, true);
-    this.end += TRANSACTION_LABEL_AT;
-    this.appendText(this.#label);
-    this.view.setUint32(start + RECORD_LENGTH_AT, this.end - start, true);
-    this.#transactionRecordDue = false;
   }
 }

@@ -5,18 +5,33 @@ import {
   ROW_IMAGES_AT,
   ROW_NUMBER_AT,
   ROW_TABLE_AT,
+  TRANSACTION_LABEL_AT,
+  TRANSACTION_NUMBER_AT,
+  TRANSACTION_RECORD,
+  TRANSACTION_TIME_AT,
 } from './batch.js';
 import type { ChangeCursor } from './change-cursor.js';
 import { RowWriter } from './row.js';
 import type { Table } from './table.js';
 
-/** Frames row records, and collects the tables that they name. */
+/** Frames records, and collects the tables that they name. */
 export class RecordWriter extends RowWriter {
   protected tables: Table[] = [];
   readonly #tableIndexes = new Map<Table, number>();
   #latestTable: Table | undefined;
   #latestTableIndex = 0;
   #rowStart = 0;
+
+  protected writeTransaction(number: number, commitTimeUs: number, label: string): void {
+    const start = this.end;
+    this.reserve(TRANSACTION_LABEL_AT);
+    this.bytes[start] = TRANSACTION_RECORD;
+    this.view.setFloat64(start + TRANSACTION_NUMBER_AT, number, true);
+    this.view.setFloat64(start + TRANSACTION_TIME_AT, commitTimeUs, true);
+    this.end += TRANSACTION_LABEL_AT;
+    this.appendText(label);
+    this.view.setUint32(start + RECORD_LENGTH_AT, this.end - start, true);
+  }
 
   protected startRecord(operation: Operation, table: Table, row: number): void {
     this.reserve(ROW_IMAGES_AT);

@@ -1,12 +1,12 @@
 // Asks the brokers and the target whether a replicat that reads topics could start.
 import { BrokerError } from '../kafka/broker-error.js';
-import { Cluster } from '../kafka/cluster.js';
+import { Cluster, EARLIEST } from '../kafka/cluster.js';
 import type { ReplicatConfig, TopicInput } from '../params/config.js';
 import { Coordinator } from '../sources/kafka/coordinator.js';
 import { offsetGone } from '../sources/kafka/partition-reader.js';
 import { planConsumer } from '../sources/kafka/plan.js';
 import { partitionWriter } from '../sources/kafka/positions.js';
-import { EARLIEST, findTopics, matchesTopic, offsetAt, partitionsOf } from '../sources/kafka/topics.js';
+import { findTopics, matchesTopic, offsetAt, partitionsOf } from '../sources/kafka/topics.js';
 import { checkSameInput, resumptionOf, rewindOf } from '../workers/topics/partition-start.js';
 import type { HomeGroup } from './doctor-home.js';
 

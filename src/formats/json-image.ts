@@ -93,7 +93,7 @@ export class JsonImage {
       } else {
         out.end = to;
         if (kind === BINARY) appendBase64(out, source, start, cell);
-        else appendEscaped(out, source, start, cell);
+        else appendEscaped(out, source, start, cell, sourceView);
         out.reserve(this.#frameBytes + imageEnd - cell);
         ({ bytes, view, end: to } = out);
       }

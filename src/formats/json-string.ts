@@ -1,7 +1,8 @@
-import type { ByteWriter } from '../change/byte-writer.js';
-import { copyIfFreeOf, fourOf } from './word-copy.js';
+import { type ByteWriter, viewOf } from '../change/byte-writer.js';
+import { copyIfFreeOf, fourOf, marksIn } from './word-copy.js';
 
 const LONGEST_ESCAPE_BYTES = 6;
+const WORTH_A_VIEW_BYTES = 256;
 const PIECE_BYTES = 16 * 1024;
 
 /** For each byte, how JSON spells it; empty when it stands for itself. */
@@ -24,15 +25,34 @@ export function copyIfPlain(
   return copyIfFreeOf(target, at, source, start, end, QUOTES, BACKSLASHES);
 }
 
-/** Appends the UTF-8 text `source[start, end)` as the inside of a JSON string. */
-export function appendEscaped(out: ByteWriter, source: Buffer, start: number, end: number): void {
+/** Appends the UTF-8 text `source[start, end)` as the inside of a JSON string. With a view, it goes by words. */
+export function appendEscaped(
+  out: ByteWriter,
+  source: Buffer,
+  start: number,
+  end: number,
+  sourceView = end - start > WORTH_A_VIEW_BYTES ? viewOf(source) : undefined,
+): void {
   for (let from = start; from < end; ) {
     const pieceEnd = Math.min(end, from + PIECE_BYTES);
     out.reserve((pieceEnd - from) * LONGEST_ESCAPE_BYTES);
-    const { bytes } = out;
+    const { bytes, view } = out;
     let to = out.end;
-    for (; from < pieceEnd; from++) {
-      const byte = source[from];
+    while (from < pieceEnd) {
+      if (sourceView !== undefined && from + 4 < pieceEnd) {
+        const word = sourceView.getInt32(from, true);
+        view.setInt32(to, word, true);
+        const marks = marksIn(word, QUOTES, BACKSLASHES);
+        if (marks === 0) {
+          from += 4;
+          to += 4;
+          continue;
+        }
+        const plainBytes = (31 - Math.clz32(marks & -marks)) >> 3;
+        from += plainBytes;
+        to += plainBytes;
+      }
+      const byte = source[from++];
       if (NEEDS_ESCAPE[byte] === 0) {
         bytes[to++] = byte;
       } else {

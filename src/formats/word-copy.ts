@@ -3,6 +3,13 @@ export function fourOf(byte: number): number {
   return Math.imul(byte, 0x01010101);
 }
 
+/** Of the word's control characters and bytes of `first` and `second`, the lowest top bit set marks the first. */
+export function marksIn(word: number, first: number, second: number): number {
+  const a = word ^ first;
+  const b = word ^ second;
+  return (((word - 0x20202020) & ~word) | ((a - 0x01010101) & ~a) | ((b - 0x01010101) & ~b)) & 0x80808080;
+}
+
 /**
  * Copies `source[start, end)` by words, and tells whether it is free of control characters and of two
  * more bytes, each given by `fourOf`. It reads and writes up to three bytes past the end.
@@ -19,11 +26,7 @@ export function copyIfFreeOf(
   for (let from = start, to = at; from < end; from += 4, to += 4) {
     const word = source.getInt32(from, true);
     target.setInt32(to, word, true);
-    const a = word ^ first;
-    const b = word ^ second;
-    // The lowest top bit that is set marks the first such byte.
-    const marks =
-      (((word - 0x20202020) & ~word) | ((a - 0x01010101) & ~a) | ((b - 0x01010101) & ~b)) & 0x80808080;
+    const marks = marksIn(word, first, second);
     if (marks !== 0) return end - from < 4 && marks << (32 - 8 * (end - from)) === 0;
   }
   return true;

@@ -14,6 +14,13 @@ import type { Address, ClientSettings } from './client-settings.js';
 const MAX_PAUSE_MS = 100;
 export const TOPIC_RESOURCE = 2;
 export const BROKER_RESOURCE = 4;
+export const [LATEST, EARLIEST] = [-1, -2];
+export const [READ_UNCOMMITTED, READ_COMMITTED] = [0, 1];
+export const [GROUP_COORDINATOR, TRANSACTION_COORDINATOR] = [0, 1];
+
+export interface Answer {
+  readonly errorCode: number;
+}
 
 export interface NewTopic {
   readonly numPartitions?: number;
@@ -77,7 +84,7 @@ export class Cluster {
   }
 
   /** Repeats `attempt` while brokers say that it may pass, up to the request timeout. */
-  async retry<T>(attempt: () => Promise<T>): Promise<T> {
+  async retry<T>(attempt: () => Promise<T>, usesLeaders = true): Promise<T> {
     const startedMs = performance.now();
     for (;;) {
       try {
@@ -91,7 +98,7 @@ export class Cluster {
           throw error;
         }
         // That one only means that the previous commit's markers are being written, which is quick.
-        if (error.errorCode !== CONCURRENT_TRANSACTIONS) this.#leaders.clear();
+        if (usesLeaders && error.errorCode !== CONCURRENT_TRANSACTIONS) this.#leaders.clear();
         await sleep(Math.min(MAX_PAUSE_MS, 1 + Math.floor(waitedMs / 4)));
       }
     }
@@ -125,7 +132,28 @@ export class Cluster {
         if (errorCode !== TOPIC_ALREADY_EXISTS) check(errorCode, `create the topic ${topic}`, errorMessage);
       }
       return (await this.#findLeaders(topic)).length;
-    });
+    }, false);
+  }
+
+  /** The first offset at or after a time, `EARLIEST` or `LATEST`. It is -1 if no message is that late. */
+  async offsetAt(
+    topic: string,
+    partition: number,
+    timestamp: number,
+    isolationLevel: number,
+  ): Promise<number> {
+    const leader = await this.leaderOf(topic, partition);
+    const { responses } = await leader.call<{ responses: { partitions: (Answer & { offset: string })[] }[] }>(
+      'ListOffsets',
+      { isolationLevel, topics: [{ topic, partitions: [{ partition, timestamp }] }] },
+    );
+    const [{ errorCode, offset }] = responses[0].partitions;
+    check(errorCode, `read ${topic}:${partition}`);
+    return Number(offset);
+  }
+
+  async findCoordinator(id: string, coordinatorType: number): Promise<Answer & { coordinator: Address }> {
+    return (await this.anyBroker()).call('GroupCoordinator', { groupId: id, coordinatorType });
   }
 
   /** Empty when this client may not read them. */

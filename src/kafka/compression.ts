@@ -9,7 +9,7 @@ export interface Compression {
 }
 
 export const NO_COMPRESSION: Compression = { type: 'none' };
-export const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
+const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
 
 const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 const XERIAL_HEADER_BYTES = 16;

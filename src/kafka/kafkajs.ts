@@ -13,15 +13,11 @@ export interface Encoder {
 
 export interface Decoder {
   offset: number;
-  readInt8(): number;
   readInt16(): number;
   readInt32(): number;
   readString(): string | null;
   readBytes(): Buffer | null;
-  readVarInt(): number;
   readUVarInt(): number;
-  readVarLong(): unknown;
-  readVarIntBytes(): Buffer | null;
   forward(bytes: number): void;
 }
 

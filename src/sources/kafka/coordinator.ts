@@ -1,14 +1,10 @@
 import { check } from '../../kafka/broker-error.js';
 import type { Address } from '../../kafka/client-settings.js';
-import type { Cluster } from '../../kafka/cluster.js';
+import { type Answer, type Cluster, GROUP_COORDINATOR } from '../../kafka/cluster.js';
 import type { Partition } from './topics.js';
 
 /** Loading, not available, and no longer the coordinator. */
 const COORDINATOR_MOVED = [14, 15, 16];
-
-export interface Answer {
-  readonly errorCode: number;
-}
 
 interface OffsetAnswers<Entry> {
   readonly responses: { partitions: (Answer & Entry)[] }[];
@@ -80,13 +76,7 @@ export class Coordinator {
   }
 
   async #find(): Promise<Address> {
-    const broker = await this.cluster.anyBroker();
-    const { errorCode, coordinator } = await broker.call<Answer & { coordinator: Address }>(
-      'GroupCoordinator',
-      {
-        groupId: this.groupId,
-      },
-    );
+    const { errorCode, coordinator } = await this.cluster.findCoordinator(this.groupId, GROUP_COORDINATOR);
     this.check(errorCode);
     return coordinator;
   }

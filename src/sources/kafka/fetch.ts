@@ -1,22 +1,18 @@
 import type { BrokerConnection } from '../../kafka/broker-connection.js';
 import { check } from '../../kafka/broker-error.js';
+import { READ_COMMITTED } from '../../kafka/cluster.js';
+import type { AbortedTransaction } from '../../kafka/record-set.js';
 import { Request } from './flexible.js';
 import type { Partition } from './topics.js';
 
 const FETCH = 1;
 /** The first that names topics by id, so that an offset is never read from a namesake. */
 const FETCH_VERSION = 13;
-const READ_COMMITTED = 1;
 const NONE = -1;
 
 export interface Place {
   readonly partition: Partition;
   readonly offset: number;
-}
-
-export interface AbortedTransaction {
-  readonly producerId: number;
-  readonly firstOffset: number;
 }
 
 export interface Fetched {

@@ -1,8 +1,9 @@
 import kafkajs from 'kafkajs';
 import { Fault } from '../../change/fault.js';
+import type { Answer } from '../../kafka/cluster.js';
 import { Alarm } from '../../system/alarm.js';
 import { type Claim, sharePartitions } from './assignment.js';
-import type { Answer, Coordinator, NotedOffset } from './coordinator.js';
+import type { Coordinator, NotedOffset } from './coordinator.js';
 import type { ConsumerSettings } from './plan.js';
 import type { Topic } from './topics.js';
 

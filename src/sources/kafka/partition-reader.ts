@@ -2,9 +2,9 @@ import type { ChangeBatch } from '../../change/batch.js';
 import { Fault } from '../../change/fault.js';
 import { check, UNKNOWN_TOPIC } from '../../kafka/broker-error.js';
 import type { Cluster } from '../../kafka/cluster.js';
+import { type Message, MessageCursor, type StoredBatch, storedBatches } from '../../kafka/record-set.js';
 import { type Fetched, fetchFrom } from './fetch.js';
 import { BadMessage, type BatchMaker } from './messages/batch-maker.js';
-import { type Message, MessageCursor, type StoredBatch, storedBatches } from './record-set.js';
 import { type Partition, partitionName } from './topics.js';
 import type { Watch, Watcher } from './watch.js';
 

@@ -1,12 +1,9 @@
-import { check } from '../../kafka/broker-error.js';
-import type { Cluster } from '../../kafka/cluster.js';
+import { type Cluster, LATEST, READ_COMMITTED } from '../../kafka/cluster.js';
 import { matchesName } from '../../params/name-pattern.js';
 import { Request } from './flexible.js';
 
 const METADATA = 3;
 const METADATA_VERSION = 10;
-const READ_COMMITTED = 1;
-export const [LATEST, EARLIEST] = [-1, -2];
 
 export interface Topic {
   readonly name: string;
@@ -65,18 +62,7 @@ export async function findTopics(cluster: Cluster, patterns: readonly string[]):
 export async function offsetAt(cluster: Cluster, partition: Partition, timeMs: number): Promise<number> {
   const { topic, index } = partition;
   const ask = (timestamp: number): Promise<number> =>
-    cluster.retry(async () => {
-      const leader = await cluster.leaderOf(topic.name, index);
-      const { responses } = await leader.call<{
-        responses: { partitions: { errorCode: number; offset: string }[] }[];
-      }>('ListOffsets', {
-        isolationLevel: READ_COMMITTED,
-        topics: [{ topic: topic.name, partitions: [{ partition: index, timestamp }] }],
-      });
-      const [{ errorCode, offset }] = responses[0].partitions;
-      check(errorCode, `read ${partitionName(partition)}`);
-      return Number(offset);
-    });
+    cluster.retry(() => cluster.offsetAt(topic.name, index, timestamp, READ_COMMITTED));
   if (timeMs < 0) return ask(timeMs);
   // The end first, so that a message which arrives between the two questions is not passed over.
   const end = await ask(LATEST);

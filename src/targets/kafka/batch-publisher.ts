@@ -9,6 +9,7 @@ import type { Packing } from '../../formats/format.js';
 import { KeyUpdateSplitter } from '../../formats/key-updates.js';
 import { messagesOf } from '../../formats/native.js';
 import { TOO_LARGE_REMEDY } from '../../kafka/broker-error.js';
+import { BufferPool } from '../buffer-pool.js';
 import type { Partition, Producer, ValueWriter } from './producer.js';
 import { type Publisher, partitionOf, type Route, tooLarge } from './publisher.js';
 
@@ -35,7 +36,7 @@ export class BatchPublisher implements Publisher {
   readonly #key = new ByteWriter(256);
   readonly #splitter = new KeyUpdateSplitter();
   readonly #placements = new WeakMap<Route, Placement>();
-  readonly #spareWriters: BatchRewriter[] = [];
+  readonly #pool = new BufferPool(() => new BatchRewriter());
   readonly #writers = new Map<Partition, BatchRewriter>();
   /** Those whose readers wait for the end of a transaction. */
   #inTransaction = new Set<Partition>();
@@ -76,7 +77,7 @@ export class BatchPublisher implements Publisher {
     const isBracket = batch.load === 'begin' || batch.load === 'end';
     if (batch.records.length === 0 && !isBracket) return new Map();
     if (partitions.size === 1) return new Map([...partitions].map((partition) => [partition, batch]));
-    this.#spareWriters.push(...this.#writers.values());
+    for (const writer of this.#writers.values()) this.#pool.giveBack(writer);
     this.#writers.clear();
     for (const change = new ChangeCursor(batch); change.next(); )
       this.#add(change, routes[change.tableIndex], placements[change.tableIndex]);
@@ -104,7 +105,7 @@ export class BatchPublisher implements Publisher {
   #writerOf(partition: Partition): BatchRewriter {
     let writer = this.#writers.get(partition);
     if (!writer) {
-      writer = this.#spareWriters.pop() ?? new BatchRewriter();
+      writer = this.#pool.take();
       writer.begin();
       this.#writers.set(partition, writer);
     }

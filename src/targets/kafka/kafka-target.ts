@@ -25,8 +25,11 @@ import { idempotentIdentity, type Transactions, transactionsOf } from './transac
 const SIZE_SETTING = 'max.message.bytes';
 const DEFAULT_MAX_MESSAGE_BYTES = 1_048_588;
 const ABORT_PATIENCE_MS = 2000;
+const TOPICS_OPENED_AT_ONCE = 32;
 /** A schema is needed for as long as any message that was written with it. */
 const KEPT_FOR_GOOD = { configEntries: [{ name: 'retention.ms', value: '-1' }] };
+
+type Creation = Parameters<Cluster['ensureTopic']>[1];
 
 interface Session {
   readonly producer: Producer;
@@ -41,7 +44,7 @@ export class KafkaTarget implements Target {
   readonly #settings: KafkaSettings;
   readonly #request: TargetRequest;
   readonly #cluster: Cluster;
-  readonly #topics = new Map<string, Topic>();
+  readonly #topics = new Map<string, Promise<Topic>>();
   readonly #routes = new WeakMap<Table, Route>();
   /** The latest announcement under each key. */
   readonly #announced = new Map<string, string>();
@@ -95,6 +98,10 @@ export class KafkaTarget implements Target {
 
   apply(batch: ChangeBatch): Promise<void> {
     return this.#explained(async () => {
+      // Each topic takes a few round trips to open, which thousands of tables must not make in turn.
+      const unrouted = batch.tables.filter((table) => !this.#routes.has(table));
+      while (unrouted.length > 0)
+        await Promise.all(unrouted.splice(0, TOPICS_OPENED_AT_ONCE).map((table) => this.#topicOf(table)));
       const routes: Route[] = [];
       for (const table of batch.tables) routes.push(this.#routes.get(table) ?? (await this.#route(table)));
       await (this.#session as Session).publisher.publish(batch, routes);
@@ -137,11 +144,22 @@ export class KafkaTarget implements Target {
     }
   }
 
+  #topicOf(table: Table): Promise<Topic> {
+    const spell = (part: string): string => safeName(part, /[^\w-]/gu);
+    return this.#topic(this.#settings.topic({ group: this.#request.group, table, spell }).join(''));
+  }
+
+  #topic(name: string, creation?: Creation): Promise<Topic> {
+    const topic = this.#topics.get(name) ?? this.#openTopic(name, creation);
+    this.#topics.set(name, topic);
+    return topic;
+  }
+
   async #route(table: Table): Promise<Route> {
-    const { topic: topicTemplate, key: keyTemplate, keyUpdates, wholeTransactions } = this.#settings;
+    const { key: keyTemplate, keyUpdates, wholeTransactions } = this.#settings;
     const { group, report, signal } = this.#request;
-    const name = topicTemplate({ group, table, spell: (part) => safeName(part, /[^\w-]/gu) }).join('');
-    const topic = this.#topics.get(name) ?? (await this.#openTopic(name));
+    const topic = await this.#topicOf(table);
+    const { name } = topic;
     const destination = { topic: name, group, signal, transaction: this.#session?.boundaries };
     const convert = await this.#settings.keyConverter?.(destination);
     const key = new MessageKey(
@@ -167,7 +185,7 @@ export class KafkaTarget implements Target {
   async #announce({ topic: name, key, value }: Announcement): Promise<void> {
     if (this.#announced.get(key) === value) return;
     this.#announced.set(key, value);
-    const topic = this.#topics.get(name) ?? (await this.#openTopic(name, () => KEPT_FOR_GOOD));
+    const topic = await this.#topic(name, () => KEPT_FOR_GOOD);
     this.#addText(topic, key, value, `The schema of ${key}`);
     await (this.#session as Session).producer.flush();
   }
@@ -175,7 +193,7 @@ export class KafkaTarget implements Target {
   async #openBoundaries(): Promise<Boundaries | undefined> {
     const { transactionTopic, format } = this.#settings;
     if (transactionTopic === undefined) return undefined;
-    const topic = await this.#openTopic(transactionTopic);
+    const topic = await this.#topic(transactionTopic);
     return new Boundaries(format.transactionEvents, (key, value) =>
       this.#addText(topic, key, value, 'A transaction event'),
     );
@@ -189,11 +207,14 @@ export class KafkaTarget implements Target {
       throw tooLarge(subject, topic, TOO_LARGE_REMEDY);
   }
 
-  async #openTopic(name: string, creation?: Parameters<Cluster['ensureTopic']>[1]): Promise<Topic> {
+  async #openTopic(name: string, creation?: Creation): Promise<Topic> {
     const cluster = this.#cluster;
     const { maxRequestBytes, compression } = this.#settings.producer;
     const partitionCount = await cluster.ensureTopic(name, creation);
-    const settings = await cluster.retry(() => cluster.settingsOf(TOPIC_RESOURCE, name, [SIZE_SETTING]));
+    const settings = await cluster.retry(
+      () => cluster.settingsOf(TOPIC_RESOURCE, name, [SIZE_SETTING]),
+      false,
+    );
     const assumedBytes = Number.isFinite(maxRequestBytes) ? maxRequestBytes : DEFAULT_MAX_MESSAGE_BYTES;
     const topic = new Topic(
       name,
@@ -201,7 +222,6 @@ export class KafkaTarget implements Target {
       Math.min(maxRequestBytes, Number(settings.get(SIZE_SETTING) ?? assumedBytes)),
       compression,
     );
-    this.#topics.set(name, topic);
     this.#notePartitions(name, partitionCount);
     return topic;
   }

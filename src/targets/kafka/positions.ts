@@ -1,29 +1,24 @@
 import { ByteWriter } from '../../change/byte-writer.js';
 import { Fault } from '../../change/fault.js';
 import { check, OFFSET_NOT_AVAILABLE } from '../../kafka/broker-error.js';
-import { type Cluster, type NewTopic, TOPIC_RESOURCE } from '../../kafka/cluster.js';
+import {
+  type Cluster,
+  EARLIEST,
+  LATEST,
+  type NewTopic,
+  READ_UNCOMMITTED,
+  TOPIC_RESOURCE,
+} from '../../kafka/cluster.js';
 import { NO_COMPRESSION } from '../../kafka/compression.js';
 import { Decoder } from '../../kafka/kafkajs.js';
-import {
-  ATTRIBUTES_AT,
-  BATCH_LENGTH_AT,
-  COMPRESSION_BITS,
-  CONTROL,
-  COUNT_AT,
-  LAST_OFFSET_DELTA_AT,
-  LEADER_EPOCH_AT,
-  PRODUCER_ID_AT,
-  RECORDS_AT,
-  TRANSACTIONAL,
-} from '../../kafka/record-batch.js';
+import { ATTRIBUTES_AT, CONTROL, PRODUCER_ID_AT, TRANSACTIONAL } from '../../kafka/record-batch.js';
+import { MessageCursor, type StoredBatch, storedBatches } from '../../kafka/record-set.js';
 import type { TargetPosition } from '../target.js';
 import type { OpenTransaction } from './boundaries.js';
 import { type Producer, TEXT_VALUE, Topic } from './producer.js';
 
 export const POSITIONS_TOPIC = '_trailgate_positions';
 
-const READ_UNCOMMITTED = 0;
-const [LATEST, EARLIEST] = [-1, -2];
 const FETCH_VERSION = 4;
 const FETCH_BYTES = 1024 * 1024;
 const FIRST_WINDOW_OFFSETS = 64;
@@ -51,28 +46,6 @@ function describeTopic(brokerCount: number): NewTopic {
   };
 }
 
-function misconfigured(problem: string): Fault {
-  return new Fault(
-    'KAFKA_POSITIONS_TOPIC',
-    `The topic ${POSITIONS_TOPIC} ${problem}.`,
-    'Set cleanup.policy=compact and compression.type=producer on it.',
-  );
-}
-
-function* recordsOf(batch: Buffer): Generator<{ key: Buffer | null; value: Buffer | null }> {
-  if (batch.readInt16BE(ATTRIBUTES_AT) & COMPRESSION_BITS)
-    throw misconfigured('holds records that the broker compressed');
-  const decoder = new Decoder(batch.subarray(RECORDS_AT));
-  for (let left = batch.readInt32BE(COUNT_AT); left > 0; left--) {
-    const end = decoder.readVarInt() + decoder.offset;
-    decoder.readInt8();
-    decoder.readVarLong();
-    decoder.readVarInt();
-    yield { key: decoder.readVarIntBytes(), value: decoder.readVarIntBytes() };
-    decoder.offset = end;
-  }
-}
-
 /** One writer's position, kept on the first partition of a compacted topic under its id. */
 export class PositionStore {
   readonly #cluster: Cluster;
@@ -98,8 +71,10 @@ export class PositionStore {
     await cluster.ensureTopic(POSITIONS_TOPIC, describeTopic);
     return cluster.retry(async () => {
       const settings = await cluster.settingsOf(TOPIC_RESOURCE, POSITIONS_TOPIC, ['cleanup.policy']);
-      if (settings.get('cleanup.policy')?.includes('delete'))
-        throw misconfigured('would delete old positions');
+      if (settings.get('cleanup.policy')?.includes('delete')) {
+        const message = `The topic ${POSITIONS_TOPIC} would delete old positions.`;
+        throw new Fault('KAFKA_POSITIONS_TOPIC', message, 'Set cleanup.policy=compact on it.');
+      }
       await probe?.();
       return this.#find<StoredPosition>(this.#key);
     });
@@ -146,18 +121,19 @@ export class PositionStore {
       // A quota, or a new leader that is still behind, gives nothing. To stop here would read stale.
       if (batches.length === 0) check(OFFSET_NOT_AVAILABLE, `read ${POSITIONS_TOPIC}`);
       for (const batch of batches) {
-        const offset = Number(batch.readBigInt64BE(0));
-        const attributes = batch.readInt16BE(ATTRIBUTES_AT);
-        const producer = batch.readBigInt64BE(PRODUCER_ID_AT);
-        next = offset + batch.readInt32BE(LAST_OFFSET_DELTA_AT) + 1;
-        for (const { key, value } of recordsOf(batch)) {
+        const attributes = batch.bytes.readInt16BE(ATTRIBUTES_AT);
+        const producer = batch.bytes.readBigInt64BE(PRODUCER_ID_AT);
+        next = batch.nextOffset;
+        for (const message = await MessageCursor.open(batch); message.next(); ) {
+          const { bytes, offset } = message;
+          const key = bytes.subarray(message.keyStart, message.keyEnd);
           if (attributes & CONTROL) {
             const decided = undecided.get(producer);
             undecided.delete(producer);
-            if (decided && key?.readInt16BE(2) === COMMIT_MARKER && decided.offset > latest.offset)
+            if (decided && key.readInt16BE(2) === COMMIT_MARKER && decided.offset > latest.offset)
               latest = decided;
-          } else if (key?.equals(ownKey)) {
-            const found = { offset, value: value?.toString() ?? null };
+          } else if (key.equals(ownKey)) {
+            const found = { offset, value: bytes.toString('utf8', message.start, message.end) || null };
             if (attributes & TRANSACTIONAL) undecided.set(producer, found);
             else latest = found;
           }
@@ -167,21 +143,12 @@ export class PositionStore {
     return latest.value;
   }
 
-  async #offset(timestamp: number): Promise<number> {
-    const leader = await this.#cluster.leaderOf(POSITIONS_TOPIC, 0);
-    const { responses } = await leader.call<{
-      responses: { partitions: { errorCode: number; offset: string }[] }[];
-    }>('ListOffsets', {
-      isolationLevel: READ_UNCOMMITTED,
-      topics: [{ topic: POSITIONS_TOPIC, partitions: [{ partition: 0, timestamp }] }],
-    });
-    const [{ errorCode, offset }] = responses[0].partitions;
-    check(errorCode, `read ${POSITIONS_TOPIC}`);
-    return Number(offset);
+  #offset(timestamp: number): Promise<number> {
+    return this.#cluster.offsetAt(POSITIONS_TOPIC, 0, timestamp, READ_UNCOMMITTED);
   }
 
   /** The whole record batches from `fetchOffset` on. */
-  async #fetch(fetchOffset: number): Promise<Buffer[]> {
+  async #fetch(fetchOffset: number): Promise<StoredBatch[]> {
     const leader = await this.#cluster.leaderOf(POSITIONS_TOPIC, 0);
     const decoder = new Decoder(
       await leader.callForBytes('Fetch', FETCH_VERSION, {
@@ -202,13 +169,6 @@ export class PositionStore {
     // High watermark and last stable offset; the aborted transactions.
     decoder.forward(16);
     decoder.forward(16 * Math.max(0, decoder.readInt32()));
-    const bytes = decoder.readBytes() ?? Buffer.alloc(0);
-    const batches: Buffer[] = [];
-    for (let at = 0; at + RECORDS_AT <= bytes.length; ) {
-      const end = at + LEADER_EPOCH_AT + bytes.readInt32BE(at + BATCH_LENGTH_AT);
-      if (end <= bytes.length) batches.push(bytes.subarray(at, end));
-      at = end;
-    }
-    return batches;
+    return storedBatches({ records: decoder.readBytes() ?? Buffer.alloc(0), aborted: [] });
   }
 }

@@ -9,11 +9,11 @@ import {
   UNKNOWN_TOPIC,
 } from '../../kafka/broker-error.js';
 import type { Address } from '../../kafka/client-settings.js';
-import { BROKER_RESOURCE, type Cluster } from '../../kafka/cluster.js';
+import { type Answer, BROKER_RESOURCE, type Cluster, TRANSACTION_COORDINATOR } from '../../kafka/cluster.js';
 import type { ProducerIdentity } from '../../kafka/record-batch.js';
 import type { ProducerSettings } from './producer-settings.js';
 
-const TRANSACTION_COORDINATOR = 1;
+const NAMED_TOPICS = 3;
 const TRANSACTION_LOG = '__transaction_state';
 const TIMEOUT_SETTING = 'transaction.max.timeout.ms';
 const REPLICATION_SETTING = 'transaction.state.log.replication.factor';
@@ -21,10 +21,6 @@ const REPLICATION_SETTING = 'transaction.state.log.replication.factor';
 export interface TopicPartition {
   readonly topic: { readonly name: string };
   readonly index: number;
-}
-
-interface Answer {
-  readonly errorCode: number;
 }
 
 type Identified = Answer & Omit<ProducerIdentity, 'transactionalId'>;
@@ -109,10 +105,11 @@ export class Transactions {
       topic,
       partitions: group.map(({ index }) => index),
     }));
+    const named = topics.slice(0, NAMED_TOPICS).map(({ topic }) => topic);
     await this.#ask<{ errors: { partitionErrors: Answer[] }[] }>(
       'AddPartitionsToTxn',
       { ...this.#identity, topics },
-      `add ${topics.map(({ topic }) => topic).join(', ')} to a transaction`,
+      `add ${named.join(', ')}${topics.length > NAMED_TOPICS ? ' and more' : ''} to a transaction`,
       ({ errors }) => {
         const codes = errors.flatMap(({ partitionErrors }) =>
           partitionErrors.map(({ errorCode }) => errorCode),
@@ -162,14 +159,7 @@ export class Transactions {
   }
 
   async #findCoordinator(): Promise<Address> {
-    const connection = await this.#cluster.anyBroker();
-    const { errorCode, coordinator } = await connection.call<Answer & { coordinator: Address }>(
-      'GroupCoordinator',
-      {
-        groupId: this.#id,
-        coordinatorType: TRANSACTION_COORDINATOR,
-      },
-    );
+    const { errorCode, coordinator } = await this.#cluster.findCoordinator(this.#id, TRANSACTION_COORDINATOR);
     if (errorCode === COORDINATOR_NOT_AVAILABLE) await this.#checkEnoughBrokers();
     check(errorCode, `find the coordinator of the transactional id ${this.#id}`);
     return coordinator;

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Fault } from '../../change/fault.js';
+import type { Message } from '../../kafka/record-set.js';
 import type { ReplicatConfig } from '../../params/config.js';
-import type { Message } from '../../sources/kafka/record-set.js';
 import { type Partition, partitionName } from '../../sources/kafka/topics.js';
 import { DiscardFile, discardPath } from '../../targets/discard-file.js';
 import type { Attempt } from '../attempt.js';

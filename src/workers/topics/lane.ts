@@ -1,6 +1,7 @@
 import type { PartitionProgress } from '../../change/checkpoint.js';
 import type { TableCounts } from '../../change/counts.js';
 import { COMMITTED } from '../../change/position.js';
+import { EARLIEST } from '../../kafka/cluster.js';
 import { Mapper } from '../../mapping/mapper.js';
 import type { ReplicatConfig } from '../../params/config.js';
 import type { NotedOffset } from '../../sources/kafka/coordinator.js';
@@ -9,7 +10,7 @@ import type { BatchMaker } from '../../sources/kafka/messages/batch-maker.js';
 import { batchMakerFor } from '../../sources/kafka/messages/registry.js';
 import { PartitionReader, type ReaderContext } from '../../sources/kafka/partition-reader.js';
 import { historyOf, partitionWriter } from '../../sources/kafka/positions.js';
-import { EARLIEST, offsetAt, type Partition, partitionName } from '../../sources/kafka/topics.js';
+import { offsetAt, type Partition, partitionName } from '../../sources/kafka/topics.js';
 import { Alarm } from '../../system/alarm.js';
 import type { Target, TargetPosition } from '../../targets/target.js';
 import type { BadMessages } from './bad-messages.js';

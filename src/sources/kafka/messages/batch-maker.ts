@@ -1,6 +1,6 @@
 import type { ChangeBatch } from '../../../change/batch.js';
 import type { TrailLocation } from '../../../change/position.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 
 const OFFSETS_PER_SEQUENCE = 10_000;
 export const PLACES_PER_MESSAGE = 1_000_000;

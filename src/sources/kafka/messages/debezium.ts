@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../../../change/batch.js';
 import type { Column, TableName } from '../../../change/table.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { afterByteOrderMark, BadMessage } from './batch-maker.js';
 import { type ConnectSchema, declaredType, PLACEHOLDERS, typeInSchema } from './debezium-types.js';
 import { type Declarations, isSameTable } from './declarations.js';

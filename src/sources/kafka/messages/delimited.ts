@@ -1,6 +1,6 @@
 import { INSERT } from '../../../change/batch.js';
 import type { Column, Table } from '../../../change/table.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { afterByteOrderMark, BadMessage, isTombstone } from './batch-maker.js';
 import type { Decode, MessageWriter } from './message-writer.js';
 import { isPlainInteger, writeText } from './values.js';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { DELETE, INSERT } from '../../../change/batch.js';
 import { viewOf } from '../../../change/byte-writer.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { afterByteOrderMark, BadMessage, isTombstone } from './batch-maker.js';
 import type { Declarations } from './declarations.js';
 import { JsonScanner, OBJECT, Span } from './json-scanner.js';

@@ -7,7 +7,7 @@ import {
   type Table,
   type TableName,
 } from '../../../change/table.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { BadMessage } from './batch-maker.js';
 import { ABSENT, BOOLEAN, JsonScanner, NULL, NUMBER, OBJECT, Span, STRING } from './json-scanner.js';
 import type { MessageWriter } from './message-writer.js';

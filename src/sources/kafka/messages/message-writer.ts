@@ -1,18 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import {
-  type ChangeBatch,
-  type Operation,
-  RECORD_LENGTH_AT,
-  TRANSACTION_LABEL_AT,
-  TRANSACTION_NUMBER_AT,
-  TRANSACTION_RECORD,
-  TRANSACTION_TIME_AT,
-} from '../../../change/batch.js';
+import type { ChangeBatch, Operation } from '../../../change/batch.js';
 import { viewOf } from '../../../change/byte-writer.js';
 import { COMMITTED } from '../../../change/position.js';
 import { RecordWriter } from '../../../change/record-writer.js';
 import type { Table } from '../../../change/table.js';
-import type { Message } from '../record-set.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { BadMessage, type BatchMaker, isInSequence, locationOf, PLACES_PER_MESSAGE } from './batch-maker.js';
 
 const BATCH_BYTES = 256 * 1024;
@@ -81,7 +73,8 @@ export class MessageWriter extends RecordWriter implements BatchMaker {
   }
 
   startRow(operation: Operation, table: Table): void {
-    if (this.#row === 0) this.#writeTransaction();
+    if (this.#row === 0)
+      this.writeTransaction(this.#offset + 1, this.commitTimeUs, this.settings.label + this.#offset);
     if (this.#row === MAX_MESSAGE_ROWS) throw new BadMessage(`it has more than ${MAX_MESSAGE_ROWS} rows`);
     if (this.end > MAX_ROWS_BYTES) throw new BadMessage('its rows take more than 256 MiB');
     if (this.tables.length - this.#earlierTables > MAX_MESSAGE_TABLES)
@@ -117,16 +110,5 @@ export class MessageWriter extends RecordWriter implements BatchMaker {
     this.forgetTables();
     this.#firstOffset = offset;
     this.#location = locationOf(offset);
-  }
-
-  #writeTransaction(): void {
-    this.reserve(TRANSACTION_LABEL_AT);
-    const start = this.end;
-    this.bytes[start] = TRANSACTION_RECORD;
-    this.view.setFloat64(start + TRANSACTION_NUMBER_AT, this.#offset + 1, true);
-    this.view.setFloat64(start + TRANSACTION_TIME_AT, this.commitTimeUs, true);
-    this.end += TRANSACTION_LABEL_AT;
-    this.appendText(this.settings.label + this.#offset);
-    this.view.setUint32(start + RECORD_LENGTH_AT, this.end - start, true);
   }
 }

@@ -1,8 +1,8 @@
 import type { ChangeBatch } from '../../../change/batch.js';
 import { COMMITTED } from '../../../change/position.js';
+import type { Message } from '../../../kafka/record-set.js';
 import { BlockDamage } from '../../../trail/blocks.js';
 import { BatchUnpacker } from '../../../trail/packed-batch.js';
-import type { Message } from '../record-set.js';
 import { BadMessage, type BatchMaker, locationOf } from './batch-maker.js';
 
 /** Each message is a batch as the trail had it. Its records are passed on where they lie. */

@@ -1,7 +1,7 @@
 // What a fetch holds: record batches, of which those of aborted transactions are dropped here.
 import { crc32c } from '@node-rs/crc32';
-import { viewOf } from '../../change/byte-writer.js';
-import { decompress } from '../../kafka/compression.js';
+import { viewOf } from '../change/byte-writer.js';
+import { decompress } from './compression.js';
 import {
   ATTRIBUTES_AT,
   BATCH_LENGTH_AT,
@@ -17,11 +17,15 @@ import {
   PRODUCER_ID_AT,
   RECORDS_AT,
   TRANSACTIONAL,
-} from '../../kafka/record-batch.js';
-import type { Fetched } from './fetch.js';
+} from './record-batch.js';
 
 const APPEND_TIME = 0x08;
 const MAX_TIME_MS = Number.MAX_SAFE_INTEGER / 1000;
+
+export interface AbortedTransaction {
+  readonly producerId: number;
+  readonly firstOffset: number;
+}
 
 export interface StoredBatch {
   readonly bytes: Buffer;
@@ -33,7 +37,13 @@ export interface StoredBatch {
 }
 
 /** The whole batches of a fetch. Throws a plain error for one that is damaged. */
-export function storedBatches({ records, aborted }: Pick<Fetched, 'records' | 'aborted'>): StoredBatch[] {
+export function storedBatches({
+  records,
+  aborted,
+}: {
+  records: Buffer;
+  aborted: readonly AbortedTransaction[];
+}): StoredBatch[] {
   const upcoming = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
   const abortedProducers = new Set<number>();
   const batches: StoredBatch[] = [];
