@@ -21,9 +21,17 @@ export function cellEnd(bytes: Buffer, cell: number): number {
   return mark === LONG_CELL ? cell + LONG_CELL_HEADER_BYTES + bytes.readUInt32LE(cell + 1) : cell + 1;
 }
 
+export function cellAt(bytes: Buffer, imageStart: number, column: number): number {
+  let cell = imageStart;
+  for (let skipped = 0; skipped < column; skipped++) cell = cellEnd(bytes, cell);
+  return cell;
+}
+
 /** A cell starts with its length or mark, so one that differs in those is told apart before its end. */
 export function isSameCell(bytes: Buffer, one: number, other: number): boolean {
   const length = cellEnd(bytes, one) - one;
+  if (length > MAX_SHORT_CELL)
+    return bytes.compare(bytes, other, cellEnd(bytes, other), one, one + length) === 0;
   for (let at = 0; at < length; at++) if (bytes[one + at] !== bytes[other + at]) return false;
   return true;
 }

@@ -88,6 +88,8 @@ export function columnId({ id, name }: Column): string {
 export function perTable<T>(prepare: (table: Table) => T): (table: Table) => T {
   const prepared = new WeakMap<Table, T>();
   return (table) => {
+    const known = prepared.get(table);
+    if (known !== undefined) return known;
     if (!prepared.has(table)) prepared.set(table, prepare(table));
     return prepared.get(table) as T;
   };

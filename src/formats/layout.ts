@@ -115,9 +115,10 @@ export class LaidOutFormat implements Format {
     const stamps = this.#stamps;
     if (change.batch !== this.#batch) {
       this.#batch = change.batch;
-      this.#layouts = change.batch.tables.map(this.#layoutsOf);
+      this.#layouts = [];
       stamps.nowUs = Date.now() * 1000;
     }
+    this.#layouts[change.tableIndex] ??= this.#layoutsOf(change.table);
     const layouts = this.#layouts[change.tableIndex];
     layouts[change.operation - INSERT] ??= stepsOf(this.#layOut(change.table, change.operation));
     const steps = layouts[change.operation - INSERT] as Step[];

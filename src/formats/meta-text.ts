@@ -1,8 +1,7 @@
 // What each metadata keyword stands for, whatever the format.
 import { DELETE, INSERT, type Operation, TRANSACTION_LABEL_AT, TRUNCATE } from '../change/batch.js';
 import { ByteWriter } from '../change/byte-writer.js';
-import type { ChangeCursor } from '../change/change-cursor.js';
-import { cellEnd, NULL_CELL, UNSENT_CELL, valueStart } from '../change/row.js';
+import { cellAt, cellEnd, NULL_CELL, UNSENT_CELL, valueStart } from '../change/row.js';
 import { qualifiedName, type Table } from '../change/table.js';
 import type { Field } from './format.js';
 import {
@@ -93,12 +92,6 @@ function label(write: TextWriter): Writer {
 }
 
 /** Every image ends with the tokens, and a change's first image starts at `beforeStart`. */
-function cellAt({ bytes, beforeStart }: ChangeCursor, index: number): number {
-  let cell = beforeStart;
-  for (let skipped = 0; skipped < index; skipped++) cell = cellEnd(bytes, cell);
-  return cell;
-}
-
 function tokenNames(table: Table, operation: Operation): readonly string[] {
   return operation === TRUNCATE ? [] : (table.tokens ?? []);
 }
@@ -119,7 +112,7 @@ function oneToken(
   const nullBytes = Buffer.from(nullValue);
   return (out, change) => {
     const { bytes } = change;
-    const cell = cellAt(change, table.columns.length + index);
+    const cell = cellAt(change.bytes, change.beforeStart, table.columns.length + index);
     if (bytes[cell] >= NULL_CELL) out.append(nullBytes);
     else optionalText(out, bytes, valueStart(bytes, cell), cellEnd(bytes, cell));
   };
@@ -140,10 +133,11 @@ function enclosed(
   const [open, separator, close] = [enclosure.open, enclosure.separator, enclosure.close].map((part) =>
     Buffer.from(part),
   );
-  const entries = names.map((name) => Buffer.from(enclosure.entry(name)));
+  const entries: Buffer[] = [];
   let count = 0;
   const writeEntries = body((out, index) => {
     if (count++ > 0) out.append(separator);
+    entries[index] ??= Buffer.from(enclosure.entry(names[index]));
     out.append(entries[index]);
   });
   const whole: Writer = (out, change, stamps) => {
@@ -172,7 +166,11 @@ function allTokens(table: Table, operation: Operation, options: MetaOptions, { m
       builtIn[index].write(out, change, stamps);
     }
     if (own.length === 0) return;
-    for (let cell = cellAt(change, table.columns.length); index < names.length; index++) {
+    for (
+      let cell = cellAt(change.bytes, change.beforeStart, table.columns.length);
+      index < names.length;
+      index++
+    ) {
       const end = cellEnd(bytes, cell);
       if (bytes[cell] < NULL_CELL) {
         startEntry(out, index);

@@ -69,7 +69,9 @@ export class BatchEncoder {
 export class BatchDecoder {
   readonly #tables = new Map<number, Table>();
   /** Each file repeats its definitions; an unchanged one stays the same object, so nothing is redone. */
-  readonly #latest = new Map<string, { json: string; table: Table }>();
+  readonly #byJson = new Map<string, Table>();
+  /** Only a table's latest definition is kept. */
+  readonly #latestJson = new Map<string, string>();
 
   /** Returns nothing for a table definition. The batch borrows the block's bytes. */
   decode({ type, body }: Block): ChangeBatch | undefined {
@@ -84,11 +86,13 @@ export class BatchDecoder {
   }
 
   #intern(json: string): Table {
+    const known = this.#byJson.get(json);
+    if (known) return known;
     const table = JSON.parse(json) as Table;
-    const known = this.#latest.get(qualifiedName(table));
-    if (known?.json === json) return known.table;
-    if (this.#latest.size >= ID_COUNT) this.#latest.clear();
-    this.#latest.set(qualifiedName(table), { json, table });
+    if (this.#byJson.size >= ID_COUNT) for (const map of [this.#byJson, this.#latestJson]) map.clear();
+    this.#byJson.delete(this.#latestJson.get(qualifiedName(table)) ?? '');
+    this.#latestJson.set(qualifiedName(table), json);
+    this.#byJson.set(json, table);
     return table;
   }
 

@@ -1,18 +1,32 @@
 import type { Checkpoint } from '../change/checkpoint.js';
 import { addCounts, type TableCounts } from '../change/counts.js';
-import { type ChangeId, compareIds, type TrailLocation } from '../change/position.js';
+import { type ChangeId, compareIds, isCommit, type TrailLocation } from '../change/position.js';
 import type { WorkerMessage } from './protocol.js';
 
 /** Under load, progress is sent no more often than this. */
 const SEND_GAP_MS = 50;
+/** A message about thousands of tables is costly for both sides, so the next one comes later. */
+const GAP_MS_PER_TABLE = 0.25;
+
+type CountsByPair = Map<string, TableCounts>;
+
+function addAll(sums: CountsByPair, more: Iterable<TableCounts>): CountsByPair {
+  for (const counts of more) {
+    const pair = `${counts.source}\0${counts.target}`;
+    const sum = sums.get(pair);
+    if (sum) addCounts(sum, counts);
+    else sums.set(pair, counts);
+  }
+  return sums;
+}
 
 /** Holds what a worker has passed on until it is durable, and only then tells the manager. */
 export class Progress {
-  #inFlight: { checkpoint: Checkpoint; counts: readonly TableCounts[] }[] = [];
-  readonly #unsentCounts = new Map<string, TableCounts>();
+  #inFlight: { checkpoint: Checkpoint; counts: CountsByPair }[] = [];
+  readonly #unsentCounts: CountsByPair = new Map();
   #isUnsent = false;
   #gap: NodeJS.Timeout | undefined;
-  #sentAtMs = Number.NEGATIVE_INFINITY;
+  #nextSendMs = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly send: (message: WorkerMessage) => void,
@@ -22,14 +36,17 @@ export class Progress {
 
   /** Notes a batch that is passed on: the checkpoint and counts that hold once it is durable. */
   expect(checkpoint: Checkpoint, counts: readonly TableCounts[]): void {
-    this.#inFlight.push({ checkpoint, counts });
+    // The parts of an open transaction share an entry, so that memory does not grow with its size.
+    const latest = this.#inFlight.at(-1);
+    const open = latest && !isCommit(latest.checkpoint.last) ? this.#inFlight.pop() : undefined;
+    this.#inFlight.push({ checkpoint, counts: addAll(open?.counts ?? new Map(), counts) });
   }
 
   /** Everything through `last` is durable. */
   confirm(last: ChangeId, write?: TrailLocation): void {
     const unconfirmed = this.#inFlight.findIndex(({ checkpoint }) => compareIds(checkpoint.last, last) > 0);
     const confirmed = this.#inFlight.splice(0, unconfirmed < 0 ? this.#inFlight.length : unconfirmed);
-    this.#count(confirmed.flatMap((entry) => entry.counts));
+    for (const { counts } of confirmed) addAll(this.#unsentCounts, counts.values());
     const latest = confirmed.at(-1);
     if (latest) this.advance({ ...latest.checkpoint, write });
   }
@@ -43,10 +60,10 @@ export class Progress {
 
   /** Takes a checkpoint as it is, with what became durable since the previous one. */
   replace(checkpoint: Checkpoint, counts: readonly TableCounts[]): void {
-    this.#count(counts);
+    addAll(this.#unsentCounts, counts);
     this.checkpoint = checkpoint;
     this.#isUnsent = true;
-    const waitMs = this.#sentAtMs + SEND_GAP_MS - performance.now();
+    const waitMs = this.#nextSendMs - performance.now();
     if (waitMs <= 0) this.flush();
     else this.#gap ??= setTimeout(() => this.flush(), waitMs);
   }
@@ -62,17 +79,8 @@ export class Progress {
     this.#gap = undefined;
     if (!this.#isUnsent || !this.checkpoint) return;
     this.send({ type: 'progress', checkpoint: this.checkpoint, counts: [...this.#unsentCounts.values()] });
+    this.#nextSendMs = performance.now() + SEND_GAP_MS + this.#unsentCounts.size * GAP_MS_PER_TABLE;
     this.#unsentCounts.clear();
     this.#isUnsent = false;
-    this.#sentAtMs = performance.now();
-  }
-
-  #count(durable: readonly TableCounts[]): void {
-    for (const counts of durable) {
-      const pair = `${counts.source}\0${counts.target}`;
-      const sum = this.#unsentCounts.get(pair);
-      if (sum) addCounts(sum, counts);
-      else this.#unsentCounts.set(pair, counts);
-    }
   }
 }

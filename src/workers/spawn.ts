@@ -12,6 +12,7 @@ export function spawnWorker(job: Job): ChildProcess {
     execArgv: ['--max-semi-space-size=4', '--initial-old-space-size=64'],
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   });
-  child.send({ type: 'start', job } satisfies ManagerMessage);
+  // Out of file handles, the child has no channel, and its error must not end this process.
+  child.on('error', () => {}).send({ type: 'start', job } satisfies ManagerMessage);
   return child;
 }

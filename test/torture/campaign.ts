@@ -2,7 +2,6 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readTopic } from '../support/kafka-reader.js';
-import { waitFor } from '../support/wait.js';
 import { checkMessages, checkRows, selectRows } from './checker.js';
 import { faultsOf, WEIGHTS } from './faults.js';
 import { footprintOf } from './footprint.js';
@@ -13,24 +12,25 @@ import { Workload } from './workload.js';
 export const SOURCES = ['mysql', 'postgres', 'mariadb'];
 /** The pipeline must catch up after this many, or faults would come faster than any change gets through. */
 const FAULTS_IN_A_ROW = 4;
-const CATCH_UP_MS = 120_000;
+const STALL_MS = 120_000;
 const SAMPLE_MS = 60_000;
 
+/** A busy machine may take long. It is a stall only when the slowest replicat stands still. */
 async function catchUp(rig) {
   const sinceMs = Date.now();
-  const isSettled = async () => {
+  for (let moved = { asOfMs: 0, atMs: sinceMs }; ; await sleep(100)) {
     rig.assertNoAbend();
     const { load } = await rig.near.info('ext');
     const groups = await Promise.all(REPLICATS.map((group) => rig.far.info(group)));
     for (const { name, error } of groups)
       if (error?.code === 'TARGET_FENCED') await rig.far.api('POST', `/v1/groups/${name}/start`);
-    await sleep(100);
-    return load?.state === 'done' && groups.every(({ checkpoint }) => checkpoint?.asOfMs > sinceMs);
-  };
-  await waitFor('the replicats to catch up', isSettled, CATCH_UP_MS).catch(async (error) => {
+    const asOfMs = Math.min(sinceMs + 1, ...groups.map(({ checkpoint }) => checkpoint?.asOfMs ?? 0));
+    if (load?.state === 'done' && asOfMs > sinceMs) return;
+    if (asOfMs > moved.asOfMs) moved = { asOfMs, atMs: Date.now() };
+    if (Date.now() - moved.atMs < STALL_MS) continue;
     const states = await Promise.all([rig.near, rig.far].map((daemon) => daemon.text('/v1/info')));
-    throw new Error([error.message, ...states].join('\n'));
-  });
+    throw new Error([`The pipeline stalled. The load is ${load?.state}.`, ...states].join('\n'));
+  }
 }
 
 async function injectFaults(rig, workload, { seed, faults = Number.POSITIVE_INFINITY, only, log }, endMs) {

@@ -16,9 +16,13 @@ export class TableModel {
   successors = new Map();
   #stamps = 0;
   #columnsMade = 0;
+  #steadyKinds;
 
   constructor(name, dialect, random, isSteady) {
     Object.assign(this, { name, dialect, random, isSteady });
+    // To a PostgreSQL extract that is behind, a column change and a truncate together look like a rewrite.
+    const apart = name.endsWith('1') ? ['add', 'widen'] : ['truncate'];
+    this.#steadyKinds = dialect === 'postgres' ? apart : ['add', 'widen', 'truncate'];
     const shape = random.pick(KEY_SHAPES);
     this.isKeyless = Object.keys(shape).length === 0;
     this.key = this.isKeyless ? ['id'] : Object.keys(shape);
@@ -80,7 +84,7 @@ export class TableModel {
   alteration() {
     const { random, name, dialect } = this;
     const kind = random.pick(
-      this.isSteady ? ['add', 'widen', 'truncate'] : ['add', 'default', 'rename', 'drop', 'truncate'],
+      this.isSteady ? this.#steadyKinds : ['add', 'default', 'rename', 'drop', 'truncate'],
     );
     const column = random.pick(this.#plainColumns());
     if (kind === 'truncate') {

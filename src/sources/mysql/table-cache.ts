@@ -14,7 +14,7 @@ import type { Server } from './server/server.js';
 
 const TABLE_ID_BYTES = 6;
 /** A server gives a table a new id whenever it opens it anew, so old ids must not pile up. */
-const MAX_ENTRIES = 4096;
+const MAX_ENTRIES = 32_768;
 const BINARY_COLLATION = 63;
 /** MariaDB keeps a hash of each long unique key in a hidden column at the end of the row. */
 const HASH_COLUMN = /^DB_ROW_HASH_\d+$/;

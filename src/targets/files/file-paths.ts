@@ -3,7 +3,7 @@ import { relative, resolve } from 'node:path';
 import { DELETE, TRUNCATE } from '../../change/batch.js';
 import type { ChangeCursor } from '../../change/change-cursor.js';
 import { Fault } from '../../change/fault.js';
-import { cellEnd, NULL_CELL, UNSENT_CELL, valueStart } from '../../change/row.js';
+import { cellAt, cellEnd, NULL_CELL, UNSENT_CELL, valueStart } from '../../change/row.js';
 import { qualifiedName, type Table } from '../../change/table.js';
 import type { Keyword } from '../../formats/template.js';
 import { safeName, type Template } from '../templates.js';
@@ -49,17 +49,11 @@ function spellValue(value: string): string {
   return `sha256-${createHash('sha256').update(value).digest('hex').slice(0, 32)}`;
 }
 
-function cellOf(bytes: Buffer, imageStart: number, column: number): number {
-  let cell = imageStart;
-  for (let skipped = 0; skipped < column; skipped++) cell = cellEnd(bytes, cell);
-  return cell;
-}
-
 /** The newest value that the change has for the column. */
 function newestCell({ operation, bytes, beforeStart, afterStart }: ChangeCursor, column: number): number {
   if (operation === TRUNCATE) return NO_CELL;
-  const cell = cellOf(bytes, operation === DELETE ? beforeStart : afterStart, column);
-  return bytes[cell] === UNSENT_CELL ? cellOf(bytes, beforeStart, column) : cell;
+  const cell = cellAt(bytes, operation === DELETE ? beforeStart : afterStart, column);
+  return bytes[cell] === UNSENT_CELL ? cellAt(bytes, beforeStart, column) : cell;
 }
 
 function columnValue(table: Table, name = ''): Part {

@@ -1,4 +1,5 @@
 import { Fault } from '../../../change/fault.js';
+import { uuidText } from '../values/mariadb-types.js';
 import type { ByteReader } from './byte-reader.js';
 
 /** The first and last number of a run of transactions. */
@@ -24,8 +25,7 @@ function invalid(text: string, example: string): Fault {
 }
 
 export function sourceText(uuid: Buffer, tag = ''): string {
-  const text = uuid.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
-  return tag ? `${text}:${tag}` : text;
+  return tag ? `${uuidText(uuid)}:${tag}` : uuidText(uuid);
 }
 
 function int64(value: number): Buffer {

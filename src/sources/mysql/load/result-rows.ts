@@ -1,14 +1,13 @@
-import type { Socket } from 'node:net';
 import { ByteWriter } from '../../../change/byte-writer.js';
-import { classify, connectionLost } from '../server/errors.js';
+import { classify } from '../server/errors.js';
 import { FULL_PACKET_BYTES, joinPackets, PACKET_HEADER_BYTES, serverError } from '../server/packets.js';
 import type { Session } from '../server/session.js';
+import { SocketQueue } from '../server/socket-queue.js';
 
 const EXECUTE = 0x17;
 const ROW = 0;
 const END = 0xfe;
 const ERROR = 0xff;
-/** The socket is paused above this, and the server then waits. */
 const MAX_QUEUED_BYTES = 1024 * 1024;
 /** Skipping more unwanted rows than this costs more than a new connection. */
 const MAX_SKIPPED_BYTES = 8 * 1024 * 1024;
@@ -21,35 +20,20 @@ export class ResultRows {
   end = 0;
   isDone = false;
   readonly #session: Session;
-  readonly #socket: Socket;
+  readonly #queue: SocketQueue;
   readonly #release: () => void;
   #consumed = 0;
   /** The columns are described first, and an end packet follows them. */
   #isInHeader = true;
-  #chunks: Buffer[] = [];
-  #queuedBytes = 0;
-  #failure: unknown;
-  #wake: (() => void) | undefined;
 
   private constructor(session: Session, statement: { id: number; close(): void }) {
     const command = Buffer.of(EXECUTE, 0, 0, 0, 0, 0, 1, 0, 0, 0);
     command.writeUInt32LE(statement.id, 1);
     const { socket, giveBack } = session.borrowSocket(command);
-    const receive = (chunk: Buffer): void => {
-      // Not at once, so that all that the socket already holds is taken together.
-      if (this.#chunks.push(chunk) === 1) setImmediate(() => this.#wake?.());
-      this.#queuedBytes += chunk.length;
-      if (this.#queuedBytes >= MAX_QUEUED_BYTES) socket.pause();
-    };
-    const fail = (error: unknown): void => {
-      this.#failure ??= error instanceof Error ? error : connectionLost('The server closed the connection.');
-      this.#wake?.();
-    };
-    socket.on('data', receive).on('error', fail).on('close', fail);
     this.#session = session;
-    this.#socket = socket;
+    this.#queue = new SocketQueue(socket, MAX_QUEUED_BYTES);
     this.#release = () => {
-      socket.off('error', fail).off('close', fail);
+      this.#queue.detach();
       giveBack();
       statement.close();
     };
@@ -81,20 +65,14 @@ export class ResultRows {
 
   /** Waits for more of the result, and returns how many bytes came. It ends the life of the current row. */
   async receive(): Promise<number> {
-    while (this.#queuedBytes === 0) {
-      if (this.#failure) throw classify(this.#failure, this.#session.login);
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
-    }
-    const received = this.#queuedBytes;
+    const chunks = await this.#queue.take().catch((error) => {
+      throw classify(error, this.#session.login);
+    });
     if (this.#consumed > 0) this.input.discard(this.#consumed);
-    for (const chunk of this.#chunks) this.input.append(chunk);
     this.#consumed = 0;
-    this.#chunks = [];
-    this.#queuedBytes = 0;
-    this.#socket.resume();
-    return received;
+    const start = this.input.end;
+    for (const chunk of chunks) this.input.append(chunk);
+    return this.input.end - start;
   }
 
   /** Skips the remaining rows. False if they are too many: the session is then of no further use. */
