@@ -141,7 +141,7 @@ async function pollServer(drains: Drains, source: BenchSource, rows: number): Pr
 async function fromTopics(drains: Drains, broker: Broker, rows: number): Promise<void> {
   drains.daemon.write({ 'params/kafka.properties': `bootstrap.servers=${broker.server.url}\n` });
   for (const format of TOPIC_FORMATS) {
-    await broker.createTopic(format);
+    await broker.createTopics([format]);
     const handler = { type: 'kafka', KafkaProducerConfigFile: 'kafka.properties', topicName: format, format };
     drains.addReplicat(`f${format}`, 'EXTTRAIL ./dirdat/emysql_', handler);
     await drains.run(`f${format}`, rows);
