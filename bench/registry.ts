@@ -1,5 +1,6 @@
 import type { Scenario } from './scenario.js';
 import { cassandra } from './scenarios/cassandra.js';
+import { commands } from './scenarios/commands.js';
 import { files, parquet } from './scenarios/files.js';
 import { formats } from './scenarios/formats.js';
 import { idle } from './scenarios/idle.js';
@@ -38,6 +39,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   sources,
   pump,
   idle,
+  commands,
   search,
   cassandra,
 };
