@@ -21,7 +21,7 @@ export interface CatalogTable {
 }
 
 /** Asking first spares the user the right to create what is there. */
-export async function ensureDatabase(session: HiveSession, placement: Placement): Promise<void> {
+async function ensureDatabase(session: HiveSession, placement: Placement): Promise<void> {
   const name = hiveName(placement.source.schema);
   const found = await session.query(`SHOW DATABASES LIKE ${literal(name)}`);
   if (!found.flat().includes(name)) await session.query(createDatabase(placement));

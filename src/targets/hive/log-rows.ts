@@ -12,15 +12,19 @@ import { type Layout, META_COLUMNS, type Slot } from './layout.js';
 import { columnOf, familyOf, type ValueCheck, valueCheck } from './types.js';
 
 const [I, U, D, T, ZERO] = Buffer.from('IUDT0');
-const ROW_DIGITS = 10;
+const [EPOCH_DIGITS, TRANSACTION_DIGITS, ROW_DIGITS] = [13, 16, 10];
 
 const padded = (value: number, digits: number): string => String(value).padStart(digits, '0');
-const transactionId = ({ batch, transaction }: ChangeCursor): string =>
-  `${padded(batch.last.epoch, 13)}-${padded(transaction, 16)}-`;
 
 /** Fixed widths make ids sort as their changes do. The log's own also end in their writer's. */
-export const changeId = (change: ChangeCursor): string =>
-  transactionId(change) + padded(change.row, ROW_DIGITS);
+export const changeId = ({ batch, transaction, row }: ChangeCursor): string =>
+  `${padded(batch.last.epoch, EPOCH_DIGITS)}-${padded(transaction, TRANSACTION_DIGITS)}-${padded(row, ROW_DIGITS)}`;
+
+function overwriteDigits(bytes: Buffer, end: number, digits: number, value: number): void {
+  let at = end;
+  for (let rest = value; rest > 0; rest = Math.floor(rest / 10)) bytes[--at] = ZERO + (rest % 10);
+  while (at > end - digits) bytes[--at] = ZERO;
+}
 
 /** How the changes of one table definition become rows of its log. */
 export class Binding {
@@ -57,17 +61,17 @@ export class Binding {
 
 /** Writes every change as inserts into its table's log, which any format for rows can then hold. */
 export class LogRows extends BatchRewriter {
-  readonly #idEnd: Buffer;
+  readonly #idEnd: string;
   readonly #run: Buffer;
   readonly #time = new TimestampWriter(' ');
-  #idStart = Buffer.alloc(0);
-  #transaction = -1;
+  /** The latest `tg_change`. Within an epoch, only its digits change. */
+  #id = Buffer.alloc(0);
   #epoch = -1;
 
   /** `writer` tells apart the equal ids of two writers, and `run` the copies of one change. */
   constructor(writer: string, run: string) {
     super();
-    this.#idEnd = Buffer.from(`-${writer}`);
+    this.#idEnd = `-${writer}`;
     this.#run = Buffer.from(run);
   }
 
@@ -116,11 +120,12 @@ export class LogRows extends BatchRewriter {
 
   #start(change: ChangeCursor, { logTable }: Binding, op: number): void {
     const { epoch } = change.batch.last;
-    if (change.transaction !== this.#transaction || epoch !== this.#epoch) {
-      this.#transaction = change.transaction;
-      this.#epoch = epoch;
-      this.#idStart = Buffer.from(transactionId(change), 'latin1');
-    }
+    if (epoch !== this.#epoch) this.#id = Buffer.from(changeId(change) + this.#idEnd);
+    this.#epoch = epoch;
+    const id = this.#id;
+    const rowEnd = id.length - this.#idEnd.length;
+    overwriteDigits(id, rowEnd - ROW_DIGITS - 1, TRANSACTION_DIGITS, change.transaction);
+    overwriteDigits(id, rowEnd, ROW_DIGITS, change.row);
     this.startRow(change, logTable, INSERT);
     this.appendByte(1);
     this.appendByte(op);
@@ -130,16 +135,8 @@ export class LogRows extends BatchRewriter {
     this.end = this.#time.write(this.view, this.end, change.commitTimeUs);
     this.closeCell(time);
 
-    const id = this.openCell();
-    this.append(this.#idStart);
-    this.reserve(ROW_DIGITS);
-    for (let digit = ROW_DIGITS - 1, rest = change.row; digit >= 0; digit--, rest = Math.floor(rest / 10)) {
-      this.bytes[this.end + digit] = ZERO + (rest % 10);
-    }
-    this.end += ROW_DIGITS;
-    this.append(this.#idEnd);
-    this.closeCell(id);
-
+    this.appendByte(id.length);
+    this.append(id);
     this.appendByte(this.#run.length);
     this.append(this.#run);
   }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { quoteName } from '../../change/quoting.js';
 import type { TableName } from '../../change/table.js';
 import { safeName } from '../templates.js';
 
@@ -11,7 +12,8 @@ export function hiveName(name: string): string {
   return /^[a-z]/.test(safe) ? safe : `x${safe}`;
 }
 
-export const quoted = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
+/** Hive quotes a name as MySQL does. */
+export const quoted = (name: string): string => quoteName('mysql', name);
 
 /** The quoted name of a source table's Hive table, or of a companion such as its view. */
 export function hiveTable({ schema, name }: TableName, suffix = ''): string {

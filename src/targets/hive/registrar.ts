@@ -77,7 +77,8 @@ export class Registrar {
   /** `partition` is a folder below the table's. */
   addPartition({ folder }: LayoutStore, partition: string): void {
     const { registered, waiting } = this.#entryOf(folder);
-    if (!registered.has(partition)) waiting.add(partition);
+    if (registered.has(partition)) return;
+    waiting.add(partition);
     this.#wake();
   }
 

@@ -85,7 +85,8 @@ export class TransactionalTarget implements Target {
     const { files, logs } = this.#writer as Writer;
     const rows = await logs.rewrite(batch);
     const isInsertOnly = batch.tables.map((table) => this.#insertOnly.has(logs.layoutsOf(table)));
-    for (const change = new ChangeCursor(batch); isInsertOnly.includes(true) && change.next(); ) {
+    const hasInsertOnly = isInsertOnly.includes(true);
+    for (const change = new ChangeCursor(batch); hasInsertOnly && change.next(); ) {
       if (!isInsertOnly[change.tableIndex]) continue;
       if (change.operation !== INSERT) throw insertsOnly(change.table, 'an update, a delete or a truncate');
       // Such a load may bring a row that the stream has brought too.

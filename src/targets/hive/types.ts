@@ -13,7 +13,6 @@ export type HiveType =
 
 /** The types that cannot hold every value of their source's, and that `hiveTextTypes` can keep as text. */
 export const NARROW_TYPES = ['date', 'timestamp', 'decimal'] as const;
-export type NarrowType = (typeof NARROW_TYPES)[number];
 
 const MAX_DECIMAL_DIGITS = 38;
 const BIGINT_DIGITS = 19;

@@ -57,6 +57,30 @@ test('each kind of change becomes rows of the log', async (t) => {
   ]);
 });
 
+test('each row of the log has the id of its change', async (t) => {
+  const { connect, place } = await setUp(t);
+  const target = await connect();
+  const rows = (count) => Array.from({ length: count }, (_, id) => insert(ORDERS, { id }));
+  const expected = [];
+  for (const [epoch, first] of [
+    [1, 2 ** 52],
+    [1_700_000_000_000, 8],
+  ]) {
+    const after = { epoch, transaction: first, row: 0xffff_ffff };
+    await deliver(target, batchesOf([rows(11), rows(1)], { after }));
+    for (let index = 0; index < 12; index++) {
+      const [transaction, row] = index < 11 ? [first + 1, index + 1] : [first + 2, 1];
+      expected.push(
+        [`${epoch}`.padStart(13, '0'), `${transaction}`.padStart(16, '0'), `${row}`.padStart(10, '0')].join(
+          '-',
+        ),
+      );
+    }
+  }
+  const files = await Promise.all((await visiblePaths(place)).map(place.read));
+  assert.deepEqual(files.join('').match(/\d{13}-\d{16}-\d{10}(?=-[\da-f]{10})/g), expected);
+});
+
 test('a column keeps its place in the files, and each change of the table has a script', async (t) => {
   const { write, lines, folder, statements } = await setUp(
     t,
