@@ -4,10 +4,10 @@ import type { ChangeCursor } from '../change/change-cursor.js';
 import { Fault } from '../change/fault.js';
 import { locateCells, NULL_CELL, valueStart } from '../change/row.js';
 import { perTable, qualifiedName, type Table } from '../change/table.js';
-import { appendBase64 } from './base64.js';
 import { connectType, type TypeOptions } from './connect-types.js';
+import { appendNull } from './connect-values.js';
 import type { Format } from './format.js';
-import { appendEscaped } from './json-string.js';
+import { Fragment } from './fragment.js';
 
 export interface ConnectJsonOptions extends TypeOptions {
   /** `schemas.enable`: each message is `{"schema": ..., "payload": ...}`. */
@@ -19,8 +19,6 @@ export interface ConnectJsonOptions extends TypeOptions {
   /** The one column stands alone, not in a struct: as JSON, or as StringConverter's bare text. */
   readonly lone?: 'json' | 'text';
 }
-
-const [QUOTE] = Buffer.from('"');
 
 function unfit(table: Table, problem: string, remedy: string): Fault {
   return new Fault('CONNECT_VALUE', `${qualifiedName(table)} ${problem}.`, remedy);
@@ -34,15 +32,12 @@ function compile(table: Table, options: ConnectJsonOptions): Format['append'] {
     if (index < 0)
       throw unfit(table, `has no column ${name} for the message key`, 'Correct the ValueToKey transform.');
     const column = table.columns[index];
-    const { type, logical, convert } = connectType(column, options);
+    const { type, logical, write } = connectType(column, options);
     const schema = { type, optional: column.nullable, ...logical };
-    const label = Buffer.from(lone ? '' : `${place === 0 ? '' : ','}${JSON.stringify(name)}:`);
-    return { name, index, schema, convert, label, isBinary: column.type === 'binary' };
+    const label = new Fragment(lone ? '' : `${place === 0 ? '' : ','}${JSON.stringify(name)}:`);
+    return { name, index, schema, write, label };
   });
-  if (
-    lone === 'text' &&
-    !/^(?:string|int\d+),false$/.test(`${fields[0].schema.type},${'name' in fields[0].schema}`)
-  ) {
+  if (lone === 'text' && ('name' in fields[0].schema || !/^(?:string|int\d+)$/.test(fields[0].schema.type))) {
     throw unfit(
       table,
       `has a key, ${fields[0].name}, that is neither text nor an integer`,
@@ -65,28 +60,20 @@ function compile(table: Table, options: ConnectJsonOptions): Format['append'] {
   return (out, { bytes, view, afterStart }) => {
     locateCells(bytes, afterStart, cells);
     out.append(head);
-    for (const { name, index, convert, label, isBinary } of fields) {
+    for (const { name, index, write, label } of fields) {
       const start = valueStart(bytes, cells[index]);
       const end = cells[index + 1];
-      out.append(label);
+      label.append(out);
       if (bytes[cells[index]] >= NULL_CELL) {
         if (lone === 'text')
           throw unfit(table, `has a row whose key, ${name}, is NULL`, 'Use JsonConverter for the key.');
-        out.appendText('null');
+        appendNull(out);
       } else if (lone === 'text') {
         out.copy(bytes, view, start, end);
-      } else if (convert) {
-        const json = convert(bytes.toString('latin1', start, end));
-        if (json === undefined) {
-          const remedy =
-            'Deliver this trail as op JSON. For zero dates, add zeroDateTimeBehavior=CONVERT_TO_NULL to connection.url.';
-          throw unfit(table, `has a value in ${name} that Kafka Connect's type cannot hold`, remedy);
-        }
-        out.appendText(json);
-      } else {
-        out.appendByte(QUOTE);
-        (isBinary ? appendBase64 : appendEscaped)(out, bytes, start, end);
-        out.appendByte(QUOTE);
+      } else if (!write(out, bytes, start, end)) {
+        const remedy =
+          'Deliver this trail as op JSON. For zero dates, add zeroDateTimeBehavior=CONVERT_TO_NULL to connection.url.';
+        throw unfit(table, `has a value in ${name} that Kafka Connect's type cannot hold`, remedy);
       }
     }
     out.append(tail);

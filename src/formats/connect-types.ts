@@ -1,7 +1,19 @@
 // Each column as Kafka Connect's JDBC source types it and its JsonConverter writes it.
 import type { Column } from '../change/table.js';
 import { zoneOffsetMs } from '../system/time-zone.js';
-import { decimalBytes } from './decimal-bytes.js';
+import {
+  appendBytes,
+  appendFloat,
+  appendInteger,
+  appendQuotedBase64,
+  appendString,
+  appendUnscaled,
+  byText,
+  isDigit,
+  type ValueWriter,
+} from './connect-values.js';
+import { bigintBytes } from './decimals.js';
+import { epochDays, epochSeconds, fractionMicros } from './epoch.js';
 
 export interface TypeOptions {
   readonly numericMapping: 'none' | 'precision_only' | 'best_fit' | 'best_fit_eager_double';
@@ -15,49 +27,34 @@ export interface ConnectType {
   readonly type: string;
   /** What a logical type adds to the schema. */
   readonly logical?: object;
-  /** The JSON for a value's text, if Connect can hold it. Absent: the value is a string, or Base64. */
-  readonly convert?: (text: string) => string | undefined;
+  readonly write: ValueWriter;
 }
 
 const DAY_MS = 86_400_000;
 /** The scale that the connector gives a decimal that declares none. */
 const OPEN_SCALE = 127;
 const MAX_INTEGER_DIGITS = 18;
+const UP_TO_MILLISECONDS = 'YYYY-MM-DD HH:MM:SS.fff'.length;
 
 function logical(name: string, parameters?: object): object {
   return { name: `org.apache.kafka.connect.data.${name}`, version: 1, ...(parameters && { parameters }) };
 }
 
-function base64Of(value: bigint, bytes: number): string {
-  return `"${Buffer.from(
-    BigInt.asUintN(bytes * 8, value)
-      .toString(16)
-      .padStart(bytes * 2, '0'),
-    'hex',
-  ).toString('base64')}"`;
-}
-
-function decimalBase64(text: string, scale: number): string | undefined {
-  const bytes = decimalBytes(text, scale);
-  return bytes && `"${bytes.toString('base64')}"`;
-}
-
-function finite(text: string): string | undefined {
-  return /\d$/.test(text) ? text : undefined;
-}
+const appendFinite: ValueWriter = (out, bytes, start, end) =>
+  isDigit(bytes[end - 1]) && appendBytes(out, bytes, start, end);
 
 /** JsonConverter would read a larger number as a negative one. */
-function signedLong(text: string): string | undefined {
-  return text.length <= MAX_INTEGER_DIGITS || BigInt(text) < 2n ** 63n ? text : undefined;
-}
+const appendSignedLong: ValueWriter = (out, bytes, start, end) =>
+  (end - start <= MAX_INTEGER_DIGITS || BigInt(bytes.toString('latin1', start, end)) < 2n ** 63n) &&
+  appendBytes(out, bytes, start, end);
 
-/** Java gives every float a point, and quotes those that are not finite. */
-function floating(text: string): string {
-  return finite(text) ? (/^-?\d+$/.test(text) ? `${text}.0` : text) : `"${text}"`;
-}
+const appendRounded: ValueWriter = (out, bytes, start, end) => {
+  const digits = Buffer.from(String(Number(bytes.toString('latin1', start, end))));
+  return appendFloat(out, digits, 0, digits.length);
+};
 
 function decimalType({ size, scale, nativeType }: Column, options: TypeOptions): ConnectType {
-  if (nativeType === 'money') return { type: 'double', convert: floating };
+  if (nativeType === 'money') return { type: 'double', write: appendFloat };
   // SQLite's declaration binds no value, so it is only in the type's name.
   const declared = /\((\d+)(?:, ?(\d+))?\)/.exec(nativeType);
   const precision = size ?? Number(declared?.[1] ?? 0);
@@ -67,92 +64,93 @@ function decimalType({ size, scale, nativeType }: Column, options: TypeOptions):
   if (mapping !== 'none' && places === 0 && precision <= MAX_INTEGER_DIGITS) {
     return {
       type: `int${precision > 9 ? 64 : precision > 4 ? 32 : precision > 2 ? 16 : 8}`,
-      convert: finite,
+      write: appendFinite,
     };
   }
   if (
     places > 0 &&
     (mapping === 'best_fit_eager_double' || (mapping === 'best_fit' && precision <= MAX_INTEGER_DIGITS))
   ) {
-    return { type: 'double', convert: (text) => floating(String(Number(text))) };
+    return { type: 'double', write: appendRounded };
   }
   return {
     type: 'bytes',
     logical: logical('Decimal', { scale: String(places), 'connect.decimal.precision': String(precision) }),
-    convert: options.decimalsAsNumbers ? finite : (text) => decimalBase64(text, places),
+    write: options.decimalsAsNumbers
+      ? appendFinite
+      : (out, bytes, start, end) => appendUnscaled(out, bytes, start, end, places),
   };
 }
 
-function utcMs(text: string): number | undefined {
-  const iso = `${text.slice(0, 10)}T${text.slice(11, 23) || '00:00'}Z`;
-  const timeMs = /^\d{4}-[\d :.-]+$/.test(text) ? Date.parse(iso) : Number.NaN;
-  return Number.isNaN(timeMs) || new Date(timeMs).getUTCDate() !== Number(text.slice(8, 10))
-    ? undefined
-    : timeMs;
+function timeOfDayMs(text: string): string | undefined {
+  const [, clock = '', sign, hours, minutes] = /^(\d\d:[\d:.]+)(?:([+-])(\d\d):(\d\d))?$/.exec(text) ?? [];
+  const timeMs = Date.parse(`1970-01-01T${clock}Z`);
+  const offsetMs = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000 : 0;
+  return timeMs < DAY_MS ? String((timeMs - offsetMs + DAY_MS) % DAY_MS) : undefined;
 }
 
-function timeOfDayMs(text: string): string | undefined {
-  const [, clock, sign, hours, minutes] = /^([\d:.]+)(?:([+-])(\d\d):(\d\d))?$/.exec(text) ?? [];
-  const timeMs = clock ? utcMs(`1970-01-01 ${clock}`) : undefined;
-  const offsetMs = sign ? Number(`${sign}1`) * (Number(hours) * 60 + Number(minutes)) * 60_000 : 0;
-  return timeMs === undefined ? undefined : String((timeMs - offsetMs + DAY_MS) % DAY_MS);
+function zeroDate(text: string, { zeroDatesAsNull }: TypeOptions): string | undefined {
+  return zeroDatesAsNull && /^0(?:$|000-00-00)/.test(text) ? 'null' : undefined;
 }
 
 function dated(
   name: 'Date' | 'Timestamp',
   options: TypeOptions,
   spell: (timeMs: number) => number,
-  suffix = '',
 ): ConnectType {
+  const offCalendar = byText((text) => zeroDate(text, options));
   return {
     type: name === 'Date' ? 'int32' : 'int64',
     logical: logical(name),
-    convert(text) {
-      if (options.zeroDatesAsNull && /^0(?:$|000-00-00)/.test(text)) return 'null';
-      const timeMs = utcMs(text + suffix);
-      return timeMs === undefined ? undefined : String(spell(timeMs));
+    write(out, bytes, start, end) {
+      const micros = fractionMicros(bytes, start, Math.min(end, start + UP_TO_MILLISECONDS));
+      const timeMs = epochSeconds(bytes, start, end) * 1000 + micros / 1000;
+      return Number.isNaN(timeMs) ? offCalendar(out, bytes, start, end) : appendInteger(out, spell(timeMs));
     },
   };
 }
 
+function yearType(options: TypeOptions): ConnectType {
+  const days = (text: string): string | undefined =>
+    Number(text) > 0 ? String(epochDays(Number(text), 1, 1)) : zeroDate(text, options);
+  return { type: 'int32', logical: logical('Date'), write: byText(days) };
+}
+
 function bitsType({ size = 0, nativeType }: Column): ConnectType {
-  if (nativeType === 'bit(1)') return { type: 'boolean', convert: (text) => String(text === '1') };
+  if (nativeType === 'bit(1)') return { type: 'boolean', write: byText((text) => String(text === '1')) };
   if (size > 0 && size <= 8)
-    return { type: 'int8', convert: (text) => String(BigInt.asIntN(8, BigInt(`0b0${text}`))) };
-  return {
-    type: 'bytes',
-    convert: (text) => (text ? base64Of(BigInt(`0b${text}`), Math.ceil(text.length / 8)) : '""'),
-  };
+    return { type: 'int8', write: byText((text) => String(BigInt.asIntN(8, BigInt(`0b0${text}`)))) };
+  const packed = (text: string): Buffer => bigintBytes(BigInt(`0b0${text}`), Math.ceil(text.length / 8));
+  return { type: 'bytes', write: byText((text) => `"${packed(text).toString('base64')}"`) };
 }
 
 export function connectType(column: Column, options: TypeOptions): ConnectType {
   const { timeZone } = options;
-  const toDays = (timeMs: number): number => timeMs / DAY_MS;
   switch (column.type) {
     case 'boolean':
-      return { type: 'boolean', convert: String };
+      return { type: 'boolean', write: appendBytes };
     case 'integer': {
-      if (column.nativeType === 'year') return dated('Date', options, toDays, '-01-01');
+      if (column.nativeType === 'year') return yearType(options);
       const bits = (column.size ?? 64) + Number(column.unsigned ?? false);
       return {
         type: `int${[8, 16, 32].find((size) => bits <= size) ?? 64}`,
-        convert: bits > 64 ? signedLong : String,
+        write: bits > 64 ? appendSignedLong : appendBytes,
       };
     }
     case 'float':
     case 'double':
-      return { type: column.type, convert: floating };
+      return { type: column.type, write: appendFloat };
     case 'decimal':
       return decimalType(column, options);
     case 'binary':
-      return { type: 'bytes' };
+      return { type: 'bytes', write: appendQuotedBase64 };
     case 'bits':
       return bitsType(column);
     case 'date':
-      return dated('Date', options, toDays);
+      return dated('Date', options, (timeMs) => timeMs / DAY_MS);
     case 'time':
     case 'timetz':
-      return { type: 'int32', logical: logical('Time'), convert: timeOfDayMs };
+      return { type: 'int32', logical: logical('Time'), write: byText(timeOfDayMs) };
     case 'timestamp':
     case 'timestamptz':
       return dated('Timestamp', options, (timeMs) =>
@@ -161,6 +159,6 @@ export function connectType(column: Column, options: TypeOptions): ConnectType {
           : timeMs - zoneOffsetMs(timeZone, timeMs - zoneOffsetMs(timeZone, timeMs)),
       );
     default:
-      return { type: 'string' };
+      return { type: 'string', write: appendString };
   }
 }

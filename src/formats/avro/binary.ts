@@ -1,14 +1,11 @@
 // Avro's binary encoding, straight from the trail's text.
 import type { ByteWriter } from '../../change/byte-writer.js';
-import { decimalBytes } from '../decimal-bytes.js';
+import { decimalBytes, shortUnscaled } from '../decimals.js';
 import type { TextWriter } from '../meta-text.js';
 
 export const MAX_LONG_BYTES = 10;
-/** A double holds every whole number of this many digits. */
-export const EXACT_DIGITS = 15;
 const MAX_LONG_DIGITS = 19;
-const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
-const [MINUS, POINT, DIGIT_0] = Buffer.from('-.0');
+const [MINUS, DIGIT_0] = Buffer.from('-0');
 
 /** Writes a length or another number from 0 to 2^30, and returns where it ends. */
 export function writeLength(bytes: Buffer, start: number, length: number): number {
@@ -70,31 +67,6 @@ export function writeLong(bytes: Buffer, at: number, source: Buffer, start: numb
   return writeLimbs(bytes, at, isNegative, high, low);
 }
 
-/** The digits of `source[start, end)` without its point, if it is a plain number of few enough; else NaN. */
-function unscaled(source: Buffer, start: number, end: number): number {
-  let value = 0;
-  const from = source[start] === MINUS ? start + 1 : start;
-  if (from >= end || end - from > EXACT_DIGITS) return Number.NaN;
-  for (let at = from; at < end; at++) {
-    const digit = source[at] - DIGIT_0;
-    if (digit >>> 0 <= 9) value = value * 10 + digit;
-    else if (source[at] !== POINT) return Number.NaN;
-  }
-  return from > start ? -value : value;
-}
-
-function fractionDigits(source: Buffer, start: number, end: number): number {
-  for (let at = end - 1; at >= start; at--) if (source[at] === POINT) return end - 1 - at;
-  return 0;
-}
-
-/** The nearest double. One exact number divided by another is rounded once, and so rightly. */
-export function parseDouble(source: Buffer, start: number, end: number): number {
-  const digits = unscaled(source, start, end);
-  if (Number.isNaN(digits)) return Number(source.toString('latin1', start, end));
-  return digits / POWERS_OF_TEN[fractionDigits(source, start, end)];
-}
-
 /** Appends a decimal as Avro's logical type has it. False if it is no number, or has more places than `scale`. */
 export function appendDecimal(
   out: ByteWriter,
@@ -103,7 +75,7 @@ export function appendDecimal(
   end: number,
   scale: number,
 ): boolean {
-  const value = fractionDigits(source, start, end) === scale ? unscaled(source, start, end) : Number.NaN;
+  const value = shortUnscaled(source, start, end, scale);
   if (Math.abs(value) < 2 ** 47) {
     let length = 1;
     for (let limit = 128; value >= limit || value < -limit; limit *= 256) length++;

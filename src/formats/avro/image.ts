@@ -3,16 +3,9 @@ import type { ChangeCursor } from '../../change/change-cursor.js';
 import { Fault } from '../../change/fault.js';
 import { LONG_CELL, LONG_CELL_HEADER_BYTES, NULL_CELL } from '../../change/row.js';
 import { qualifiedName, type Table } from '../../change/table.js';
+import { parseDouble } from '../decimals.js';
 import { epochSeconds, fractionMicros } from '../epoch.js';
-import {
-  appendCount,
-  appendDecimal,
-  appendLong,
-  MAX_LONG_BYTES,
-  parseDouble,
-  writeLength,
-  writeLong,
-} from './binary.js';
+import { appendCount, appendDecimal, appendLong, MAX_LONG_BYTES, writeLength, writeLong } from './binary.js';
 import { type TypeOptions, type WireType, wireType } from './types.js';
 
 const BYTES = 0;

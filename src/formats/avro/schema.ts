@@ -20,7 +20,7 @@ const PRIMITIVES = /^(?:null|boolean|int|long|float|double|bytes|string)$/;
  * Spells each character that Avro forbids as `_x` and its code in hex. The result depends on the name
  * alone, so a column keeps its field when others come and go.
  */
-export function avroName(name: string): string {
+function avroName(name: string): string {
   const spell = (character: string): string => `_x${character.codePointAt(0)?.toString(16).toUpperCase()}`;
   return name.replace(/^\d/, '_$&').replace(/\W/gu, spell) || '_';
 }

@@ -1,6 +1,6 @@
 import type { Column, LogicalType } from '../../change/table.js';
 import type { Properties } from '../../params/properties.js';
-import { EXACT_DIGITS } from './binary.js';
+import { EXACT_DIGITS } from '../decimals.js';
 
 export interface TypeOptions {
   readonly allStrings: boolean;

@@ -2,6 +2,7 @@ import { DELETE, INSERT, type Operation, TRUNCATE } from '../../change/batch.js'
 import type { ByteWriter } from '../../change/byte-writer.js';
 import type { ChangeCursor } from '../../change/change-cursor.js';
 import type { Table, TableName } from '../../change/table.js';
+import { appendNull } from '../connect-values.js';
 import type {
   Destination,
   Format,
@@ -11,8 +12,8 @@ import type {
   TransactionPlace,
 } from '../format.js';
 import { LaidOutFormat, type Writer } from '../layout.js';
-import { appendNull, field } from './encoding.js';
-import { type EnvelopeOptions, layOutKey, layOutValue, schemaPrefix } from './envelope.js';
+import { field } from './encoding.js';
+import { type EnvelopeOptions, layOutKey, schemaPrefix, valueLayouts } from './envelope.js';
 
 export interface DebeziumOptions extends EnvelopeOptions {
   readonly tombstones: boolean;
@@ -85,11 +86,10 @@ export class DebeziumFormat implements Format {
 
   constructor(options: DebeziumOptions) {
     const place: Writer = (out) => appendPlace(out, this.#transaction);
-    const values = (isSnapshot: boolean): Format =>
-      new LaidOutFormat((table, operation) => [
-        ...layOutValue(table, operation, options, isSnapshot, place),
-        options.delimiter,
-      ]);
+    const values = (isSnapshot: boolean): Format => {
+      const layOut = valueLayouts(options, isSnapshot, place);
+      return new LaidOutFormat((table, operation) => [...layOut(table, operation), options.delimiter]);
+    };
     const bareKeys = keyFormat({ ...options, keysHaveSchema: false });
     this.#options = options;
     this.#logged = values(false);

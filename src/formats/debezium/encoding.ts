@@ -1,9 +1,4 @@
-import type { ByteWriter } from '../../change/byte-writer.js';
-import { writeCount } from '../digits.js';
-import { appendEscaped } from '../json-string.js';
-
-/** Appends the JSON for the value `bytes[start, end)`. False if Debezium's type cannot hold it. */
-export type ValueWriter = (out: ByteWriter, bytes: Buffer, start: number, end: number) => boolean;
+import type { ValueWriter } from '../connect-values.js';
 
 /** A Kafka Connect schema, without `optional` and `field`. */
 export interface Schema {
@@ -39,14 +34,6 @@ export interface TypeSetting extends TypeModes {
   readonly isSnapshot: boolean;
 }
 
-export const [QUOTE, MINUS, POINT, DIGIT_0, DIGIT_9] = Buffer.from('"-.09');
-const NULL_WORD = Buffer.from('null').readInt32LE();
-const MAX_INTEGER_BYTES = 17;
-
-export function isDigit(byte: number): boolean {
-  return byte >= DIGIT_0 && byte <= DIGIT_9;
-}
-
 export function logical(type: string, name: string, more?: object): Schema {
   return { type, name, version: 1, ...more };
 }
@@ -55,48 +42,4 @@ export function field(name: string, schema: Schema | string, optional = false): 
   const { type, fields, items, ...rest } = typeof schema === 'string' ? ({ type: schema } as Schema) : schema;
   // In JsonConverter's order, because a key's bytes choose its partition.
   return { type, fields, items, optional, ...rest, field: name };
-}
-
-/** `value` is a safe integer. */
-export function appendInteger(out: ByteWriter, value: number): true {
-  out.reserve(MAX_INTEGER_BYTES);
-  if (value < 0) out.bytes[out.end++] = MINUS;
-  out.end = writeCount(out.view, out.end, Math.abs(value));
-  return true;
-}
-
-export function appendNull(out: ByteWriter): void {
-  out.reserve(4);
-  out.view.setInt32(out.end, NULL_WORD, true);
-  out.end += 4;
-}
-
-export function appendBytes(out: ByteWriter, bytes: Buffer, start: number, end: number): true {
-  out.reserve(end - start);
-  let to = out.end;
-  for (let from = start; from < end; from++) out.bytes[to++] = bytes[from];
-  out.end = to;
-  return true;
-}
-
-export function quoted(
-  append: (out: ByteWriter, bytes: Buffer, start: number, end: number) => unknown,
-): ValueWriter {
-  return (out, bytes, start, end) => {
-    out.appendByte(QUOTE);
-    append(out, bytes, start, end);
-    out.appendByte(QUOTE);
-    return true;
-  };
-}
-
-export const appendString = quoted(appendEscaped);
-
-/** For the rare types, which may take a string for each value. `convert` gives JSON, if the type holds the value. */
-export function byText(convert: (text: string) => string | undefined): ValueWriter {
-  return (out, bytes, start, end) => {
-    const json = convert(bytes.toString('utf8', start, end));
-    if (json !== undefined) out.appendText(json);
-    return json !== undefined;
-  };
 }

@@ -1,9 +1,10 @@
 import { DELETE, INSERT, type Operation, UPDATE } from '../../change/batch.js';
 import type { ChangeCursor } from '../../change/change-cursor.js';
 import { cellEnd, UNSENT_CELL } from '../../change/row.js';
-import type { Table } from '../../change/table.js';
+import { perTable, type Table } from '../../change/table.js';
+import { appendNull } from '../connect-values.js';
 import type { Piece, Writer } from '../layout.js';
-import { appendNull, field, logical, type TypeModes } from './encoding.js';
+import { field, logical, type TypeModes } from './encoding.js';
 import { RowStruct } from './row-struct.js';
 import { currentTimes, sourceBlock, sourceSchema } from './source-block.js';
 
@@ -63,29 +64,31 @@ function oldRow({ columns, key, origin }: Table, operation: Operation, row: RowS
   return (out, change) => (hasMoreThanKey(change) ? row.appendBefore(out, change) : appendNull(out));
 }
 
-export function layOutValue(
-  table: Table,
-  operation: Operation,
+/** The envelopes of logged changes, or of loaded rows. A table's operations share its struct. */
+export function valueLayouts(
   options: EnvelopeOptions,
   isSnapshot: boolean,
   transaction: Writer,
-): Piece[] {
-  const row = structOf(table, [...table.columns.keys()], options, isSnapshot);
-  const newRow: Writer = (out, change) => row.appendLatest(out, change);
-  const payload = [
-    '{"before":',
-    operation === UPDATE || operation === DELETE ? oldRow(table, operation, row) : 'null',
-    ',"after":',
-    operation === INSERT || operation === UPDATE ? newRow : 'null',
-    ',"source":',
-    ...sourceBlock(table, options.prefix ?? 'trailgate', isSnapshot),
-    ',"transaction":',
-    transaction,
-    `,"op":"${(isSnapshot ? 'rudt' : 'cudt')[operation - INSERT]}"`,
-    currentTimes(),
-    '}',
-  ];
-  return options.valuesHaveSchema ? [valuePrefix(table, row, options), ...payload, '}'] : payload;
+): (table: Table, operation: Operation) => Piece[] {
+  const rowOf = perTable((table) => structOf(table, [...table.columns.keys()], options, isSnapshot));
+  return (table, operation) => {
+    const row = rowOf(table);
+    const newRow: Writer = (out, change) => row.appendLatest(out, change);
+    const payload = [
+      '{"before":',
+      operation === UPDATE || operation === DELETE ? oldRow(table, operation, row) : 'null',
+      ',"after":',
+      operation === INSERT || operation === UPDATE ? newRow : 'null',
+      ',"source":',
+      ...sourceBlock(table, options.prefix ?? 'trailgate', isSnapshot),
+      ',"transaction":',
+      transaction,
+      `,"op":"${(isSnapshot ? 'rudt' : 'cudt')[operation - INSERT]}"`,
+      currentTimes,
+      '}',
+    ];
+    return options.valuesHaveSchema ? [valuePrefix(table, row, options), ...payload, '}'] : payload;
+  };
 }
 
 /** A row has one key, whether it was loaded or logged. */

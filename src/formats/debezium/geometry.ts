@@ -1,5 +1,6 @@
 // Spatial values, which Debezium gives as structs round their well-known binary (WKB).
-import { byText, type Encoding, field, type Schema } from './encoding.js';
+import { byText } from '../connect-values.js';
+import { type Encoding, field, type Schema } from './encoding.js';
 
 const [WKB_POINT, WKB_LINE, WKB_POLYGON] = [1, 2, 3];
 const LITTLE_ENDIAN = 1;

@@ -1,5 +1,5 @@
+import { DIGIT_0, isDigit, MINUS, POINT } from '../connect-values.js';
 import { epochDays } from '../epoch.js';
-import { DIGIT_0, isDigit, MINUS, POINT } from './encoding.js';
 
 export const DAY_SECONDS = 86_400;
 /** By the number of digits that a fraction has. */

@@ -1,30 +1,23 @@
-import type { ByteWriter } from '../../change/byte-writer.js';
 import type { Column } from '../../change/table.js';
-import { appendBase64 } from '../base64.js';
-import { decimalBytes } from '../decimal-bytes.js';
 import {
   appendBytes,
+  appendFloat,
   appendInteger,
+  appendQuotedBase64,
   appendString,
+  appendUnscaled,
   byText,
   DIGIT_0,
-  type Encoding,
-  field,
   isDigit,
-  logical,
-  MINUS,
   POINT,
-  quoted,
-  type TypeSetting,
   type ValueWriter,
-} from './encoding.js';
+} from '../connect-values.js';
+import { type Encoding, field, logical, type TypeSetting } from './encoding.js';
 
-const [LETTER_E, DIGIT_1] = Buffer.from('e1');
-const POINT_ZERO = Buffer.from('.0');
+const [DIGIT_1] = Buffer.from('1');
 const SCALE_LABEL = Buffer.from('{"scale":');
 const VALUE_LABEL = Buffer.from(',"value":');
 const [CLOSE_BRACE] = Buffer.from('}');
-const MAX_EXACT_DIGITS = 15;
 const MAX_DOUBLE_DIGITS = 308;
 const UNBOUNDED_BITS = 2 ** 31 - 1;
 const NOT_FINITE: Record<string, string> = {
@@ -33,17 +26,8 @@ const NOT_FINITE: Record<string, string> = {
   '-Infinity': '"NEGATIVE_INFINITY"',
 };
 
-export const appendQuotedBase64 = quoted(appendBase64);
 const scratch = Buffer.alloc(8);
 const notFiniteName = byText((text) => NOT_FINITE[text]);
-
-/** Java gives every float a point, and quotes those that are not finite. */
-export const appendFloat: ValueWriter = (out, bytes, start, end) => {
-  if (!isDigit(bytes[end - 1])) return appendString(out, bytes, start, end);
-  appendBytes(out, bytes, start, end);
-  for (let at = start; at < end; at++) if (bytes[at] === POINT || bytes[at] === LETTER_E) return true;
-  return appendBytes(out, POINT_ZERO, 0, POINT_ZERO.length);
-};
 
 const appendRounded = byText((text) => (Number.isFinite(Number(text)) ? text : `"${Number(text)}"`));
 
@@ -51,34 +35,10 @@ const appendRounded = byText((text) => (Number.isFinite(Number(text)) ? text : `
 const appendAsDouble: ValueWriter = (out, bytes, start, end) =>
   (end - start > MAX_DOUBLE_DIGITS ? appendRounded : appendFloat)(out, bytes, start, end);
 
-function pointIn(bytes: Buffer, start: number, end: number): number {
-  let at = start;
-  while (at < end && bytes[at] !== POINT) at++;
-  return at;
-}
-
-/** The value times ten to the `scale`, as Base64 of its shortest two's complement. */
-function appendUnscaled(out: ByteWriter, bytes: Buffer, start: number, end: number, scale: number): boolean {
-  if (!isDigit(bytes[end - 1])) return false;
-  const point = pointIn(bytes, start, end);
-  if (end - start > MAX_EXACT_DIGITS || Math.max(0, end - point - 1) !== scale) {
-    const unscaled = decimalBytes(bytes.toString('latin1', start, end), scale);
-    return unscaled !== undefined && appendQuotedBase64(out, unscaled, 0, unscaled.length);
-  }
-  const isNegative = bytes[start] === MINUS;
-  let rest = 0;
-  for (let at = isNegative ? start + 1 : start; at < end; at++)
-    if (at !== point) rest = rest * 10 + bytes[at] - DIGIT_0;
-  if (isNegative) rest = -rest;
-  let first = scratch.length;
-  for (; rest > 127 || rest < -128; rest = Math.floor(rest / 256)) scratch[--first] = rest & 0xff;
-  scratch[--first] = rest;
-  return appendQuotedBase64(out, scratch, first, scratch.length);
-}
-
 /** A decimal that declares no scale takes the least that holds it. */
 const appendWithScale: ValueWriter = (out, bytes, start, end) => {
-  const point = pointIn(bytes, start, end);
+  let point = start;
+  while (point < end && bytes[point] !== POINT) point++;
   let last = end;
   while (last > point && !(bytes[last - 1] >= DIGIT_1)) last--;
   const scale = Math.max(0, last - point - 1);

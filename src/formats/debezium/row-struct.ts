@@ -4,21 +4,13 @@ import type { ChangeCursor } from '../../change/change-cursor.js';
 import { Fault } from '../../change/fault.js';
 import { locateCells, MAX_SHORT_CELL, NULL_CELL, UNSENT_CELL, valueStart } from '../../change/row.js';
 import { type Column, qualifiedName, type Table } from '../../change/table.js';
+import { appendBytes, appendNull, appendString, QUOTE } from '../connect-values.js';
 import { Fragment } from '../fragment.js';
+import { closeObject } from '../json-image.js';
 import { copyIfPlain } from '../json-string.js';
-import {
-  appendBytes,
-  appendNull,
-  appendString,
-  type Encoding,
-  field,
-  QUOTE,
-  type Schema,
-  type TypeSetting,
-} from './encoding.js';
+import { type Encoding, field, type Schema, type TypeSetting } from './encoding.js';
 import { encodingOf } from './types.js';
 
-const [CLOSE_BRACE] = Buffer.from('}');
 const CONVERTED = -1;
 const ZEROS: Record<string, string> = {
   string: '""',
@@ -36,7 +28,7 @@ interface Member extends Encoding {
   /** For a value that is copied as it is, the quotes on each side: 0 or 1. Else `CONVERTED`. */
   readonly quotes: number;
   /** What Debezium writes where it has no value: NULL, or the zero of a type that must have one. */
-  readonly absent: Buffer;
+  readonly absent: string;
 }
 
 export interface RowSetting extends TypeSetting {
@@ -65,16 +57,16 @@ export class RowStruct {
   constructor(table: Table, indexes: readonly number[], setting: RowSetting) {
     this.#table = table;
     this.#skipsUnfit = setting.skipsUnfit;
-    this.#members = indexes.map((index, place) => {
+    this.#members = indexes.map((index) => {
       const column = table.columns[index];
       const { schema, write, unavailable, zero } = encodingOf(column, setting);
-      const label = new Fragment(`${place === 0 ? '{' : ','}${JSON.stringify(column.name)}:`);
-      const absent = Buffer.from(column.nullable ? 'null' : (zero ?? zeroOf(schema)));
+      const label = new Fragment(`,${JSON.stringify(column.name)}:`);
+      const absent = column.nullable ? 'null' : (zero ?? zeroOf(schema));
       const quotes = write === appendBytes ? 0 : write === appendString ? 1 : CONVERTED;
       return { schema, write, unavailable, column, index, label, quotes, absent };
     });
     this.#frameBytes = this.#members.reduce((sum, { label }) => sum + label.length + 2, 1);
-    this.#cells = new Uint32Array(Math.max(...indexes) + 2);
+    this.#cells = new Uint32Array(Math.max(-1, ...indexes) + 2);
     this.#oldCells = new Uint32Array(this.#cells.length);
   }
 
@@ -100,6 +92,7 @@ export class RowStruct {
     const room = this.#frameBytes + cells[cells.length - 1] - imageStart;
     out.reserve(room);
     let { bytes: target, view: targetView, end: to } = out;
+    const objectStart = to;
     for (let place = 0; place < members.length; place++) {
       const member = members[place];
       const cell = cells[member.index];
@@ -115,15 +108,15 @@ export class RowStruct {
       }
       out.end = to;
       if (bytes[cell] !== UNSENT_CELL) this.#appendCell(out, bytes, cell, end, member);
-      else if (mayLack) out.append(member.absent);
+      else if (mayLack) out.appendText(member.absent);
       else this.#appendUnsent(out, change, member);
       out.reserve(room);
       target = out.bytes;
       targetView = out.view;
       to = out.end;
     }
-    target[to] = CLOSE_BRACE;
-    out.end = to + 1;
+    out.end = to;
+    closeObject(out, objectStart);
   }
 
   #appendCell(out: ByteWriter, bytes: Buffer, cell: number, end: number, member: Member): void {
@@ -169,6 +162,6 @@ export class RowStruct {
       const message = `A change to ${qualifiedName(this.#table)} ${problem}.`;
       throw new Fault('DEBEZIUM_VALUE', message, remedy + (isKey ? '' : otherwise));
     }
-    out.append(absent);
+    out.appendText(absent);
   }
 }

@@ -4,18 +4,10 @@ import { ByteWriter } from '../../change/byte-writer.js';
 import type { ChangeCursor } from '../../change/change-cursor.js';
 import type { Table } from '../../change/table.js';
 import { VERSION } from '../../system/version.js';
+import { appendInteger, appendNull, appendString, DIGIT_0, isDigit } from '../connect-values.js';
 import { Fragment } from '../fragment.js';
 import { type Piece, ROW_NUMBER, type Stamps, TRAIL_OFFSET, type Writer } from '../layout.js';
-import {
-  appendInteger,
-  appendNull,
-  appendString,
-  DIGIT_0,
-  field,
-  isDigit,
-  logical,
-  type Schema,
-} from './encoding.js';
+import { field, logical, type Schema } from './encoding.js';
 
 const SNAPSHOT_STATES = 'true,first,first_in_data_collection,last_in_data_collection,last,false,incremental';
 const [SLASH, HYPHEN, LETTER_A] = Buffer.from('/-A');
@@ -93,13 +85,16 @@ function spellFiner(text: ByteWriter, timeUs: number): void {
 }
 
 /** The members `ts_ms`, `ts_us` and `ts_ns`, for when a message was made. */
-export function currentTimes(): Writer {
-  const spell = (text: ByteWriter, timeUs: number): void => {
+export const currentTimes = spelledOnce(
+  (text, timeUs) => {
     spellMs(text, timeUs);
     spellFiner(text, timeUs);
-  };
-  return spelledOnce(spell, (_, stamps) => stamps.nowUs);
-}
+  },
+  (_, stamps) => stamps.nowUs,
+);
+
+const commitMs = spelledOnce(spellMs, (change) => change.commitTimeUs);
+const commitFiner = spelledOnce(spellFiner, (change) => change.commitTimeUs);
 
 /** PostgreSQL's transactions are labelled with the LSN of their commit, in hex: `1/A0`. Other labels give 0. */
 function commitLsn(change: ChangeCursor): number {
@@ -120,6 +115,8 @@ function commitLsn(change: ChangeCursor): number {
   return high < 0 ? 0 : high * 2 ** 32 + low;
 }
 
+const appendLsn = spelledOnce(appendInteger, commitLsn);
+
 const appendGtid: Writer = (out, change) => {
   const start = change.transactionStart + TRANSACTION_LABEL_AT;
   const end = change.recordEnd(change.transactionStart);
@@ -129,12 +126,10 @@ const appendGtid: Writer = (out, change) => {
 };
 
 /** With zeros in front, so that the names sort. */
-function fileNumber(): Writer {
-  return spelledOnce(
-    (text, sequence) => text.appendText(String(sequence).padStart(9, '0')),
-    ({ batch }) => batch.location?.sequence ?? 0,
-  );
-}
+const fileNumber = spelledOnce(
+  (text, sequence) => text.appendText(String(sequence).padStart(9, '0')),
+  ({ batch }) => batch.location?.sequence ?? 0,
+);
 
 function connectorOf({ origin }: Table): string {
   return origin?.engine === 'postgres' ? 'postgresql' : (origin?.engine ?? 'trailgate');
@@ -151,16 +146,13 @@ export function sourceBlock(table: Table, serverName: string, isSnapshot: boolea
   const { schema, name, origin } = table;
   const quote = JSON.stringify;
   const connector = connectorOf(table);
-  const [ms, finer] = [spellMs, spellFiner].map((spell) =>
-    spelledOnce(spell, (change) => change.commitTimeUs),
-  );
-  const lsn = connector === 'postgresql' && !isSnapshot ? spelledOnce(appendInteger, commitLsn) : undefined;
+  const lsn = connector === 'postgresql' && !isSnapshot ? appendLsn : undefined;
   // The trail has no binlog offset for a row. Its own file and offset grow in the same way.
   const inBinlog = [
     `,"table":${quote(name)},"server_id":0,"gtid":`,
     appendGtid,
     ',"file":"trail.',
-    fileNumber(),
+    fileNumber,
     '","pos":',
     TRAIL_OFFSET,
     ',"row":0,"thread":null,"query":null}',
@@ -172,10 +164,10 @@ export function sourceBlock(table: Table, serverName: string, isSnapshot: boolea
   ];
   return [
     `{"version":${quote(VERSION)},"connector":"${connector}","name":${quote(serverName)}`,
-    ms,
+    commitMs,
     `,"snapshot":"${isSnapshot}","db":${quote(origin?.database ?? schema)},"sequence":`,
     ...(lsn ? ['"[\\"', lsn, '\\",\\"', ROW_NUMBER, '\\"]"'] : ['null']),
-    finer,
+    commitFiner,
     ...(connector === 'mysql' ? inBinlog : inWal),
   ];
 }

@@ -6,13 +6,11 @@ import {
   appendInteger,
   byText,
   DIGIT_0,
-  type Encoding,
-  logical,
   POINT,
   QUOTE,
-  type TypeSetting,
   type ValueWriter,
-} from './encoding.js';
+} from '../connect-values.js';
+import { type Encoding, logical, type TypeSetting } from './encoding.js';
 import { DAY_SECONDS, Moment } from './moment.js';
 
 const DAY_US = DAY_SECONDS * 1e6;

@@ -1,26 +1,19 @@
 // Each column as Debezium's MySQL and PostgreSQL connectors type it.
 import type { Column } from '../../change/table.js';
-import { appendEscaped } from '../json-string.js';
-import { arrayEncoding, elementOf } from './arrays.js';
 import {
   appendBytes,
-  appendString,
-  byText,
-  type Encoding,
-  logical,
-  QUOTE,
-  quoted,
-  type Schema,
-  type TypeSetting,
-} from './encoding.js';
-import { mysqlGeometry, POSTGRES_SHAPES } from './geometry.js';
-import {
   appendFloat,
   appendQuotedBase64,
-  bitsEncoding,
-  decimalEncoding,
-  integerEncoding,
-} from './numbers.js';
+  appendString,
+  byText,
+  QUOTE,
+  quoted,
+} from '../connect-values.js';
+import { appendEscaped } from '../json-string.js';
+import { arrayEncoding, elementOf } from './arrays.js';
+import { type Encoding, logical, type Schema, type TypeSetting } from './encoding.js';
+import { mysqlGeometry, POSTGRES_SHAPES } from './geometry.js';
+import { bitsEncoding, decimalEncoding, integerEncoding } from './numbers.js';
 import {
   dateEncoding,
   intervalEncoding,
@@ -32,7 +25,7 @@ import {
 
 const [SPACE, BACKSLASH] = Buffer.from(' \\');
 const MYSQL_SPATIAL = /^(?:multi)?(?:point|linestring|polygon)$|^geometry/;
-const HSTORE_PAIR = /"((?:[^"\\]|\\.)*)"=>(?:NULL|"((?:[^"\\]|\\.)*)")/gs;
+const HSTORE_PAIR = /"([^"\\]*(?:\\.[^"\\]*)*)"=>(?:NULL|"([^"\\]*(?:\\.[^"\\]*)*)")/gs;
 const BELOW_MICROSECONDS = /\.\d{6}0*[1-9]/;
 const NAMED_TEXTS = new Map([
   ['xml', 'Xml'],

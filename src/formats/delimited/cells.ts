@@ -14,9 +14,8 @@ const BARE = 0;
 const QUOTED = 1;
 const BINARY = 2;
 
-/** Writes the cells of one table as fields. */
+/** Writes cells as fields. All tables share one. */
 export class DelimitedCells {
-  readonly #kinds: Uint8Array;
   readonly #special: Uint8Array;
   readonly #writeField: TextWriter;
   readonly #nullText: Fragment;
@@ -31,10 +30,7 @@ export class DelimitedCells {
   readonly #copiesFast: boolean;
   readonly #base64 = new ByteWriter(64);
 
-  constructor(columns: readonly Column[], dialect: Dialect) {
-    this.#kinds = Uint8Array.from(columns, ({ type }) =>
-      type === 'binary' ? BINARY : dialect.quoted && !BARE_TYPES.has(type) ? QUOTED : BARE,
-    );
+  constructor(dialect: Dialect) {
     this.#special = specialBytes([dialect.fieldDelimiter, dialect.lineDelimiter], dialect.quoted);
     this.#writeField = fieldWriter(dialect);
     this.#nullText = new Fragment(dialect.nullText);
@@ -50,8 +46,15 @@ export class DelimitedCells {
     this.#copiesFast = dialect.lineDelimiter < ' ';
   }
 
+  /** What `append` needs to know of each column. */
+  kindsOf(columns: readonly Column[]): Uint8Array {
+    return Uint8Array.from(columns, ({ type }) =>
+      type === 'binary' ? BINARY : this.#isQuoted && !BARE_TYPES.has(type) ? QUOTED : BARE,
+    );
+  }
+
   /** Appends `lead` and the field for the cell at `cell`, and returns where the next cell starts. */
-  append(out: ByteWriter, lead: Fragment, change: ChangeCursor, column: number, cell: number): number {
+  append(out: ByteWriter, lead: Fragment, change: ChangeCursor, kind: number, cell: number): number {
     const { bytes: source } = change;
     const length = source[cell];
     const end = cell + 1 + length;
@@ -61,13 +64,13 @@ export class DelimitedCells {
     const isPlain =
       this.#copiesFast &&
       length <= MAX_SHORT_CELL &&
-      this.#kinds[column] === BARE &&
+      kind === BARE &&
       shape !== this.#nullShape &&
       shape !== this.#missingShape &&
       end + 4 <= source.length &&
       copyIfFreeOf(out.view, to, change.view, cell + 1, end, this.#escapes, this.#delimiters);
     out.end = isPlain ? to + length : to;
-    return isPlain ? end : this.#appendWithCare(out, source, column, cell);
+    return isPlain ? end : this.#appendWithCare(out, source, kind, cell);
   }
 
   #needsNoQuotes(value: Buffer): boolean {
@@ -77,20 +80,16 @@ export class DelimitedCells {
     );
   }
 
-  #appendWithCare(out: ByteWriter, source: Buffer, column: number, cell: number): number {
+  #appendWithCare(out: ByteWriter, source: Buffer, kind: number, cell: number): number {
     const start = valueStart(source, cell);
     const end = cellEnd(source, cell);
     if (source[cell] >= NULL_CELL) {
       (source[cell] === NULL_CELL ? this.#nullText : this.#missingText).append(out);
-    } else if (this.#kinds[column] === BINARY) {
+    } else if (kind === BINARY) {
       this.#base64.discard();
       appendBase64(this.#base64, source, start, end);
       this.#writeField(out, this.#base64.bytes, 0, this.#base64.end);
-    } else if (
-      this.#kinds[column] === BARE &&
-      this.#isQuoted &&
-      this.#needsNoQuotes(source.subarray(start, end))
-    ) {
+    } else if (kind === BARE && this.#isQuoted && this.#needsNoQuotes(source.subarray(start, end))) {
       out.append(source.subarray(start, end));
     } else {
       this.#writeField(out, source, start, end);

@@ -1,4 +1,3 @@
-import type { ByteWriter } from '../../change/byte-writer.js';
 import type { Properties } from '../../params/properties.js';
 import { spelled, type TextWriter } from '../meta-text.js';
 
@@ -31,7 +30,8 @@ export function specialBytes(delimiters: readonly string[], quoted: boolean): Ui
   return special;
 }
 
-export function backslashEscaper(special: Uint8Array): TextWriter {
+/** Puts `mark` before each special byte. */
+export function escaper(special: Uint8Array, mark = BACKSLASH): TextWriter {
   return (out, source, start, end) => {
     for (let from = start; from < end; ) {
       const pieceEnd = Math.min(end, from + PIECE_BYTES);
@@ -41,7 +41,7 @@ export function backslashEscaper(special: Uint8Array): TextWriter {
       for (; from < pieceEnd; from++) {
         let byte = source[from];
         if (special[byte] !== 0) {
-          bytes[to++] = BACKSLASH;
+          bytes[to++] = mark;
           byte = byte === LINE_FEED ? LETTER_N : byte === CARRIAGE_RETURN ? LETTER_R : byte;
         }
         bytes[to++] = byte;
@@ -51,21 +51,16 @@ export function backslashEscaper(special: Uint8Array): TextWriter {
   };
 }
 
-function appendQuoted(out: ByteWriter, source: Buffer, start: number, end: number): void {
+const doubleQuotes = escaper(
+  Uint8Array.from({ length: 256 }, (_, byte) => Number(byte === QUOTE)),
+  QUOTE,
+);
+
+const appendQuoted: TextWriter = (out, source, start, end) => {
   out.appendByte(QUOTE);
-  for (let from = start; from < end; ) {
-    const pieceEnd = Math.min(end, from + PIECE_BYTES);
-    out.reserve((pieceEnd - from) * 2);
-    const { bytes } = out;
-    let to = out.end;
-    for (; from < pieceEnd; from++) {
-      if (source[from] === QUOTE) bytes[to++] = QUOTE;
-      bytes[to++] = source[from];
-    }
-    out.end = to;
-  }
+  doubleQuotes(out, source, start, end);
   out.appendByte(QUOTE);
-}
+};
 
 /** The texts of NULL and missing that a value could also spell. */
 export function wordMarkers({ nullText, missingText }: Dialect): string[] {
@@ -75,7 +70,7 @@ export function wordMarkers({ nullText, missingText }: Dialect): string[] {
 /** Writes any text as one field, unlike every delimiter and marker. */
 export function fieldWriter(dialect: Dialect): TextWriter {
   if (dialect.quoted) return appendQuoted;
-  const escapeText = backslashEscaper(specialBytes([dialect.fieldDelimiter, dialect.lineDelimiter], false));
+  const escapeText = escaper(specialBytes([dialect.fieldDelimiter, dialect.lineDelimiter], false));
   // `\n` and `\r` are line ends, so the backslash goes before another character.
   const lookalikes = wordMarkers(dialect).map((marker) => ({
     marker: Buffer.from(marker),
@@ -120,8 +115,7 @@ function readMarker(
 ): string {
   const marker = options.text(key) ?? (options.has(key) ? '' : byDefault);
   const word = marker.replace(/^\\(?=[A-Z]$)/, '');
-  const isPlain =
-    spelled(backslashEscaper(specialBytes([...delimiters, '"'], false)), word).toString() === word;
+  const isPlain = spelled(escaper(specialBytes([...delimiters, '"'], false)), word).toString() === word;
   if (isPlain && !/^[nr]+$/.test(word)) return marker;
   throw options.fault(
     key,
@@ -136,13 +130,15 @@ export function readDialect(options: Properties, defaults: Dialect, inFile: bool
   if (/^[\r\n]/.test(fieldDelimiter) || fieldDelimiter[0] === lineDelimiter[0])
     throw options.fault('fieldDelimiter', 'starts like the end of a line.', 'Use another, such as |.');
   const delimiters = [fieldDelimiter, lineDelimiter];
-  return {
-    fieldDelimiter,
-    lineDelimiter,
-    nullText: readMarker(options, 'nullValueRepresentation', defaults.nullText, delimiters),
-    missingText: readMarker(options, 'missingValueRepresentation', defaults.missingText, delimiters),
-    quoted: options.boolean('wrapStringsInQuotes') ?? defaults.quoted,
-  };
+  const nullText = readMarker(options, 'nullValueRepresentation', defaults.nullText, delimiters);
+  const missingText = readMarker(options, 'missingValueRepresentation', defaults.missingText, delimiters);
+  const quoted = options.boolean('wrapStringsInQuotes') ?? defaults.quoted;
+  // A value that spells one marker gets a backslash, which must not make it the other.
+  if (!quoted && (missingText === `\\${nullText}` || nullText === `\\${missingText}`)) {
+    const problem = 'differs from missingValueRepresentation only by a backslash.';
+    throw options.fault('nullValueRepresentation', problem, 'Use a word such as NULL.');
+  }
+  return { fieldDelimiter, lineDelimiter, nullText, missingText, quoted };
 }
 
 /** Any text for a delimiter in a value but its escape would pass for a value that holds that text. */

@@ -9,10 +9,10 @@ import { type MetaColumn, metaColumn, readMetaOptions } from '../meta-columns.js
 import { metaValue, type Syntax, spelled, stampAsText } from '../meta-text.js';
 import { DelimitedCells } from './cells.js';
 import {
-  backslashEscaper,
   checkStandIns,
   DEFAULT_DIALECT,
   type Dialect,
+  escaper,
   fieldWriter,
   readDelimiter,
   readDialect,
@@ -25,6 +25,7 @@ export interface DelimitedPlan extends FormatPlan {
 
 interface DelimitedOptions extends RowOptions {
   readonly dialect: Dialect;
+  readonly cells: DelimitedCells;
   readonly syntax: Syntax;
   /** Each column's name is a field before its value. */
   readonly withNames: boolean;
@@ -38,7 +39,7 @@ const USUAL_META = (['optype', 'objectname', 'timestamp', 'currenttimestamp', 'p
 /** Lists and maps are one field each, with backslash escapes of their own inside. */
 function textSyntax(dialect: Dialect, pairDelimiter: string, valueDelimiter: string): Syntax {
   const text = fieldWriter(dialect);
-  const inner = backslashEscaper(specialBytes([pairDelimiter, valueDelimiter], false));
+  const inner = escaper(specialBytes([pairDelimiter, valueDelimiter], false));
   const enclosure = { open: '', separator: pairDelimiter, close: '', nest: text };
   const { fieldDelimiter, lineDelimiter, nullText, missingText, quoted } = dialect;
   const stampsArePlain = ![fieldDelimiter, lineDelimiter, nullText, missingText].some((text) =>
@@ -64,19 +65,19 @@ function columnFields(
   leads: readonly string[],
   options: DelimitedOptions,
 ): Piece {
-  const { dialect, bothImages } = options;
+  const { dialect, cells, bothImages } = options;
   const { fieldDelimiter, nullText, missingText } = dialect;
   if (operation === TRUNCATE)
     return leads
       .map((lead) => lead + (bothImages ? missingText + fieldDelimiter + missingText : nullText))
       .join('');
-  const cells = new DelimitedCells(table.columns, dialect);
+  const kinds = cells.kindsOf(table.columns);
   const oneImage = (texts: readonly string[]): Writer => {
     const fragments = texts.map((text) => new Fragment(text));
     return (out, change) => {
       let cell = operation === DELETE ? change.beforeStart : change.afterStart;
       for (let column = 0; column < fragments.length; column++)
-        cell = cells.append(out, fragments[column], change, column, cell);
+        cell = cells.append(out, fragments[column], change, kinds[column], cell);
     };
   };
   if (!bothImages) return oneImage(leads);
@@ -89,8 +90,8 @@ function columnFields(
   return (out, change) => {
     let { beforeStart: before, afterStart: after } = change;
     for (let column = 0; column < fragments.length; column++) {
-      before = cells.append(out, fragments[column], change, column, before);
-      after = cells.append(out, delimiter, change, column, after);
+      before = cells.append(out, fragments[column], change, kinds[column], before);
+      after = cells.append(out, delimiter, change, kinds[column], after);
     }
   };
 }
@@ -132,6 +133,7 @@ function plan(
       : readTrailer(properties, meta, !setting.plainRows && defaults.missingText === defaults.nullText),
     ignoreCase: setting.inFile,
     dialect,
+    cells: new DelimitedCells(dialect),
     syntax: textSyntax(
       dialect,
       readDelimiter(properties, 'keyValuePairDelimiter', ','),

@@ -1,8 +1,8 @@
 import { ByteWriter } from '../../change/byte-writer.js';
-import { parseDouble } from '../avro/binary.js';
+import { parseDouble } from '../decimals.js';
 import { epochSeconds, fractionMicros } from '../epoch.js';
 import { fitsWords, parseScaled, words, writeMicros } from './numbers.js';
-import { varint } from './thrift.js';
+import { appendVarint } from './thrift.js';
 import { decimalLength, integerBytes, type ParquetField } from './types.js';
 
 export const MAX_PAGE_ROWS = 20_000;
@@ -25,10 +25,12 @@ const KINDS: Record<ParquetField['type'], number> = {
 const MAX_FIXED_BYTES = 16;
 const INT64_DIGITS = 19;
 const [LETTER_T, LETTER_N] = Buffer.from('tN');
+const LEVELS_LENGTH_BYTES = 4;
+const levels = new ByteWriter();
 
-function packedBits(count: number, isSet: (index: number) => boolean): Buffer {
-  const bits = Buffer.alloc(Math.ceil(count / 8));
-  for (let index = 0; index < count; index++) if (isSet(index)) bits[index >> 3] |= 1 << (index & 7);
+function packedBits(flags: Buffer): Buffer {
+  const bits = Buffer.alloc(Math.ceil(flags.length / 8));
+  for (let index = 0; index < flags.length; index++) bits[index >> 3] |= flags[index] << (index & 7);
   return bits;
 }
 
@@ -43,10 +45,14 @@ export class ColumnWriter {
   readonly #precision: number;
   readonly #scale: number;
   readonly #decimalLength: number;
-  readonly #values = new ByteWriter(256);
+  readonly #values: ByteWriter;
   #nullRows: number[] = [];
 
-  constructor(readonly field: ParquetField) {
+  constructor(
+    readonly field: ParquetField,
+    expectedBytes: number,
+  ) {
+    this.#values = new ByteWriter(expectedBytes);
     this.#kind = KINDS[field.type];
     this.#integerBytes = integerBytes(field);
     this.#precision = field.precision ?? 0;
@@ -97,15 +103,14 @@ export class ColumnWriter {
   takePage(rows: number): Buffer {
     const values = this.#values.written();
     if (this.#integerBytes > 0 && values.length > 0) this.#widenRange();
-    const levels = this.#definitionLevels(rows);
-    const levelsLength = Buffer.alloc(4);
-    levelsLength.writeInt32LE(levels.length);
-    const stored =
-      this.#kind === BOOLEAN ? packedBits(values.length, (index) => values[index] === 1) : values;
+    const page = Buffer.concat([
+      this.#definitionLevels(rows),
+      this.#kind === BOOLEAN ? packedBits(values) : values,
+    ]);
     this.nullCount += this.#nullRows.length;
     this.#nullRows = [];
     this.#values.end = 0;
-    return Buffer.concat([levelsLength, levels, stored]);
+    return page;
   }
 
   #addOther(source: Buffer, start: number, end: number): boolean {
@@ -129,12 +134,23 @@ export class ColumnWriter {
     return !Number.isNaN(value) || source[start] === LETTER_N;
   }
 
-  /** One run where every row has a value, and else a bit for each row. */
+  /** Their length, then one run where every row has a value, and else a bit for each row. Valid until the next call. */
   #definitionLevels(rows: number): Buffer {
-    if (this.#nullRows.length === 0) return Buffer.concat([varint(rows << 1), Buffer.of(1)]);
-    const bits = Buffer.alloc(Math.ceil(rows / 8), 0xff);
-    for (const row of this.#nullRows) bits[row >> 3] &= ~(1 << (row & 7));
-    return Buffer.concat([varint((bits.length << 1) | 1), bits]);
+    levels.end = LEVELS_LENGTH_BYTES;
+    if (this.#nullRows.length === 0) {
+      appendVarint(levels, rows << 1);
+      levels.appendByte(1);
+    } else {
+      const length = Math.ceil(rows / 8);
+      appendVarint(levels, (length << 1) | 1);
+      levels.reserve(length);
+      const { bytes, end: start } = levels;
+      levels.end += length;
+      bytes.fill(0xff, start, levels.end);
+      for (const row of this.#nullRows) bytes[start + (row >> 3)] &= ~(1 << (row & 7));
+    }
+    levels.view.setInt32(0, levels.end - LEVELS_LENGTH_BYTES, true);
+    return levels.written();
   }
 
   #widenRange(): void {

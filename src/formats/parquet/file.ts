@@ -5,7 +5,7 @@ import { qualifiedName, type Table } from '../../change/table.js';
 import { loadCodec } from '../../system/compression.js';
 import type { Container } from '../containers/container.js';
 import { ColumnWriter, MAX_PAGE_ROWS } from './column.js';
-import { binary, i32, i64, list, struct, type Value } from './thrift.js';
+import { binary, encode, frozen, i32, i64, list, struct, type Value } from './thrift.js';
 import { type ParquetField, PHYSICAL_TYPES, schemaElement } from './types.js';
 
 export const CODEC_IDS = { none: 0, uncompressed: 0, snappy: 1, gzip: 2, zstd: 6 };
@@ -42,7 +42,10 @@ export class ParquetFile implements Container {
   ) {}
 
   async pack(records: Buffer, count: number): Promise<Buffer[]> {
-    const columns = this.layout.fields.map((field) => new ColumnWriter(field));
+    const { fields } = this.layout;
+    // Twice a column's share of a page set, so that few buffers have to grow.
+    const expectedBytes = 64 + 2 * Math.ceil(Math.min(records.length, PAGE_SET_BYTES) / fields.length);
+    const columns = fields.map((field) => new ColumnWriter(field, expectedBytes));
     const pages = columns.map((): Page[] => []);
     for (let at = 0; at < records.length; ) {
       const { end, rows } = this.#splitRows(records, at, columns);
@@ -54,27 +57,27 @@ export class ParquetFile implements Container {
     this.#offset ||= MAGIC.length;
     const plainBytes = pages.flat().reduce((sum, page) => sum + page.plainBytes, 0);
     const chunks = columns.map((column, index) => this.#describeChunk(column, pages[index], count));
-    const { type, bytes } = struct({ 1: list(chunks), 2: i64(plainBytes), 3: i64(count) });
-    // A copy of its own: a small buffer that is kept holds on to a whole slab of Node's pool.
-    this.#rowGroups.push({ type, bytes: Buffer.alloc(bytes.length, bytes) });
+    this.#rowGroups.push(frozen(struct({ 1: list(chunks), 2: i64(plainBytes), 3: i64(count) })));
     this.#rows += count;
     return [...start, ...pages.flat().flatMap(({ header, body }) => [header, body])];
   }
 
   end(): Buffer[] {
     const { fields } = this.layout;
-    const footer = struct({
-      1: i32(1),
-      2: list([struct({ 4: binary('schema'), 5: i32(fields.length) }), ...fields.map(schemaElement)]),
-      3: i64(this.#rows),
-      4: list(this.#rowGroups),
-      // Otherwise Hive takes dates before 1582 for those of the Julian calendar, and shifts them.
-      5: list([struct({ 1: binary('writer.date.proleptic'), 2: binary('true') })]),
-      // Java's reader wants this form.
-      6: binary('trailgate version 1.0.0 (build 0)'),
-      // Each column's statistics follow the order of its type.
-      7: list(fields.map(() => struct({ 1: struct({}) }))),
-    }).bytes;
+    const footer = encode(
+      struct({
+        1: i32(1),
+        2: list([struct({ 4: binary('schema'), 5: i32(fields.length) }), ...fields.map(schemaElement)]),
+        3: i64(this.#rows),
+        4: list(this.#rowGroups),
+        // Otherwise Hive takes dates before 1582 for those of the Julian calendar, and shifts them.
+        5: list([struct({ 1: binary('writer.date.proleptic'), 2: binary('true') })]),
+        // Java's reader wants this form.
+        6: binary('trailgate version 1.0.0 (build 0)'),
+        // Each column's statistics follow the order of its type.
+        7: list(fields.map(() => struct({ 1: struct({}) }))),
+      }),
+    );
     const length = Buffer.alloc(4);
     length.writeUInt32LE(footer.length);
     return [footer, length, MAGIC];
@@ -110,12 +113,14 @@ export class ParquetFile implements Container {
     const { codec } = this;
     const body =
       codec === 'none' || codec === 'uncompressed' ? plain : await (await loadCodec(codec)).compress(plain);
-    const header = struct({
-      1: i32(DATA_PAGE),
-      2: i32(plain.length),
-      3: i32(body.length),
-      5: struct({ 1: i32(rows), 2: i32(PLAIN), 3: i32(RLE), 4: i32(RLE) }),
-    }).bytes;
+    const header = encode(
+      struct({
+        1: i32(DATA_PAGE),
+        2: i32(plain.length),
+        3: i32(body.length),
+        5: struct({ 1: i32(rows), 2: i32(PLAIN), 3: i32(RLE), 4: i32(RLE) }),
+      }),
+    );
     return { header, body, plainBytes: header.length + plain.length };
   }
 

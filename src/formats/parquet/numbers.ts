@@ -1,8 +1,7 @@
 // The trail's numbers as Parquet's binary ones, without a string or a BigInt.
+import { EXACT_DIGITS } from '../decimals.js';
 
 const [MINUS, POINT, DIGIT_0] = Buffer.from('-.0');
-/** A double holds every whole number of this many digits. */
-const EXACT_DIGITS = 15;
 const WORD = 2 ** 32;
 
 /** What `parseScaled` has read: 128 bits of two's complement, the lowest word first. */

@@ -1,47 +1,74 @@
 // As much of Thrift's compact protocol as Parquet's headers and footer need.
+import { ByteWriter } from '../../change/byte-writer.js';
 
 export interface Value {
   readonly type: number;
-  readonly bytes: Buffer;
+  write(out: ByteWriter): void;
 }
 
 const [TRUE, FALSE, I32, I64, BINARY, LIST, STRUCT] = [1, 2, 5, 6, 8, 9, 12];
 const MAX_SHORT_LIST = 14;
+const MAX_FIELD_ID = 15;
+const scratch = new ByteWriter();
 
-export function varint(value: number): Buffer {
-  const bytes: number[] = [];
+export function appendVarint(out: ByteWriter, value: number): void {
   let rest = value;
-  for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) bytes.push((rest % 0x80) | 0x80);
-  return Buffer.from([...bytes, rest]);
+  for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) out.appendByte((rest % 0x80) | 0x80);
+  out.appendByte(rest);
 }
 
 /** No number here is negative, so its zigzag form is twice its value. */
-export const i32 = (value: number): Value => ({ type: I32, bytes: varint(value * 2) });
-export const i64 = (value: number): Value => ({ type: I64, bytes: varint(value * 2) });
-export const bool = (value: boolean): Value => ({ type: value ? TRUE : FALSE, bytes: Buffer.alloc(0) });
+export const i32 = (value: number): Value => ({ type: I32, write: (out) => appendVarint(out, value * 2) });
+export const i64 = (value: number): Value => ({ type: I64, write: (out) => appendVarint(out, value * 2) });
+export const bool = (value: boolean): Value => ({ type: value ? TRUE : FALSE, write() {} });
 
 export function binary(content: string | Buffer): Value {
-  const bytes = Buffer.from(content);
-  return { type: BINARY, bytes: Buffer.concat([varint(bytes.length), bytes]) };
+  return {
+    type: BINARY,
+    write(out) {
+      appendVarint(out, Buffer.byteLength(content));
+      if (typeof content === 'string') out.appendText(content);
+      else out.append(content);
+    },
+  };
 }
 
 export function list(items: readonly Value[]): Value {
-  const type = items[0]?.type ?? STRUCT;
-  const head =
-    items.length <= MAX_SHORT_LIST
-      ? [Buffer.of((items.length << 4) | type)]
-      : [Buffer.of(0xf0 | type), varint(items.length)];
-  return { type: LIST, bytes: Buffer.concat([...head, ...items.map(({ bytes }) => bytes)]) };
+  return {
+    type: LIST,
+    write(out) {
+      out.appendByte((Math.min(items.length, MAX_SHORT_LIST + 1) << 4) | (items[0]?.type ?? STRUCT));
+      if (items.length > MAX_SHORT_LIST) appendVarint(out, items.length);
+      for (const item of items) item.write(out);
+    },
+  };
 }
 
-/** Fields go by their ids, which must be at most 15 apart. */
+/** Fields go by their ids, from 1 to 15. */
 export function struct(fields: Record<number, Value | undefined>): Value {
-  const parts: Buffer[] = [];
-  let previousId = 0;
-  for (const [id, value] of Object.entries(fields)) {
-    if (!value) continue;
-    parts.push(Buffer.of(((Number(id) - previousId) << 4) | value.type), value.bytes);
-    previousId = Number(id);
-  }
-  return { type: STRUCT, bytes: Buffer.concat([...parts, Buffer.of(0)]) };
+  return {
+    type: STRUCT,
+    write(out) {
+      for (let id = 1, previousId = 0; id <= MAX_FIELD_ID; id++) {
+        const value = fields[id];
+        if (!value) continue;
+        out.appendByte(((id - previousId) << 4) | value.type);
+        value.write(out);
+        previousId = id;
+      }
+      out.appendByte(0);
+    },
+  };
+}
+
+export function encode(value: Value): Buffer {
+  scratch.discard();
+  value.write(scratch);
+  return Buffer.from(scratch.written());
+}
+
+/** The value, in the least memory. A string, since a small buffer that is kept holds on to a slab of Node's pool. */
+export function frozen(value: Value): Value {
+  const text = encode(value).toString('latin1');
+  return { type: value.type, write: (out) => out.append(Buffer.from(text, 'latin1')) };
 }

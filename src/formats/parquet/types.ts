@@ -58,7 +58,7 @@ export const PHYSICAL_TYPES: Record<ParquetType['type'], number> = {
 
 /** The bytes of each value, where they are a signed whole number; else 0. */
 export function integerBytes({ type }: ParquetType): number {
-  return { [INT32]: 4, [INT64]: 8 }[PHYSICAL_TYPES[type]] ?? 0;
+  return PHYSICAL_TYPES[type] === INT64 ? 8 : PHYSICAL_TYPES[type] === INT32 ? 4 : 0;
 }
 
 export function decimalLength(precision: number): number {

@@ -9,9 +9,9 @@ import { appendXmlText, classify, FITS_CDATA, LEAD_BYTE, UNWRITABLE } from './te
 const CDATA_ENDERS = fourOf('>'.charCodeAt(0));
 const LEAD_BYTES = fourOf(LEAD_BYTE);
 
-/** An element that holds one value, with the constant text before and after it. */
+/** An element that holds one value, with the constant text after it. All columns of all tables share a few. */
 export class XmlElement {
-  readonly #isBinary: boolean;
+  readonly #cdataText: string;
   readonly #missing: Fragment;
   readonly #null: Fragment;
   readonly #start: Fragment;
@@ -20,38 +20,49 @@ export class XmlElement {
   readonly #cdataEnd: Fragment;
   readonly #end: Fragment;
 
-  constructor(lead: string, name: string, trail: string, isBinary: boolean) {
-    this.#isBinary = isBinary;
-    this.#missing = new Fragment(`${lead}<${name} missing='true'/>${trail}`);
-    this.#null = new Fragment(`${lead}<${name} isNull='true'/>${trail}`);
-    this.#start = new Fragment(`${lead}<${name}>`);
-    this.#base64Start = new Fragment(`${lead}<${name} encoding='base64'>`);
-    this.#cdataStart = new Fragment(`${lead}<${name}><![CDATA[`);
+  constructor(name: string, trail = '') {
+    this.#cdataText = `<${name}><![CDATA[`;
+    this.#missing = new Fragment(`<${name} missing='true'/>${trail}`);
+    this.#null = new Fragment(`<${name} isNull='true'/>${trail}`);
+    this.#start = new Fragment(`<${name}>`);
+    this.#base64Start = new Fragment(`<${name} encoding='base64'>`);
+    this.#cdataStart = new Fragment(this.#cdataText);
     this.#cdataEnd = new Fragment(`]]></${name}>${trail}`);
     this.#end = new Fragment(`</${name}>${trail}`);
   }
 
+  /** `lead`, then the start that most values have. `appendCell` takes that back for the others. */
+  opening(lead: string): Fragment {
+    return new Fragment(lead + this.#cdataText);
+  }
+
   /** Returns where the next cell starts. */
-  appendCell(out: ByteWriter, change: ChangeCursor, cell: number): number {
+  appendCell(
+    out: ByteWriter,
+    opening: Fragment,
+    isBinary: boolean,
+    change: ChangeCursor,
+    cell: number,
+  ): number {
     const { bytes: source } = change;
     const length = source[cell];
     const end = cell + 1 + length;
-    if (length <= MAX_SHORT_CELL && !this.#isBinary && end + 4 <= source.length) {
-      out.reserve(this.#cdataStart.length + length + this.#cdataEnd.length);
-      const { view } = out;
-      const to = this.#cdataStart.write(view, out.end);
-      if (copyIfFreeOf(view, to, change.view, cell + 1, end, CDATA_ENDERS, LEAD_BYTES)) {
-        out.end = this.#cdataEnd.write(view, to + length);
-        return end;
-      }
+    out.reserve(opening.length + length + this.#cdataEnd.length);
+    const { view } = out;
+    const to = opening.write(view, out.end);
+    const isShortText = length <= MAX_SHORT_CELL && !isBinary && end + 4 <= source.length;
+    if (isShortText && copyIfFreeOf(view, to, change.view, cell + 1, end, CDATA_ENDERS, LEAD_BYTES)) {
+      out.end = this.#cdataEnd.write(view, to + length);
+      return end;
     }
+    out.end = to - this.#cdataStart.length;
     if (length >= NULL_CELL) (length === NULL_CELL ? this.#null : this.#missing).append(out);
-    else this.appendValue(out, source, valueStart(source, cell), cellEnd(source, cell));
+    else this.appendValue(out, source, valueStart(source, cell), cellEnd(source, cell), isBinary);
     return cellEnd(source, cell);
   }
 
-  appendValue(out: ByteWriter, source: Buffer, start: number, end: number): void {
-    const verdict = this.#isBinary ? UNWRITABLE : classify(source, start, end);
+  appendValue(out: ByteWriter, source: Buffer, start: number, end: number, isBinary = false): void {
+    const verdict = isBinary ? UNWRITABLE : classify(source, start, end);
     if (verdict === FITS_CDATA) {
       this.#cdataStart.append(out);
       out.append(source.subarray(start, end));

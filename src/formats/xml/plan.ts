@@ -5,7 +5,7 @@ import { FieldNames } from '../fields.js';
 import type { FormatPlan, FormatSetting } from '../format.js';
 import { LaidOutFormat, type Piece } from '../layout.js';
 import { type MetaKeyword, type MetaOptions, metaColumn, readMetaOptions } from '../meta-columns.js';
-import { metaField, metaValue, type Syntax, spelled, type TextWriter } from '../meta-text.js';
+import { metaField, metaValue, type Syntax, spelled } from '../meta-text.js';
 import { XmlElement } from './element.js';
 import { appendXmlText } from './text.js';
 
@@ -14,49 +14,42 @@ const XML_NAME = /^(?!xml)[a-z_][\w.-]*$/i;
 /** Where XML's names for the metadata differ from those of the other formats. */
 const ATTRIBUTES: Partial<Record<MetaKeyword, string>> = { optype: 'type', timestamp: 'ts' };
 
-function inElement(name: string, trail = ''): TextWriter {
-  const element = new XmlElement('', name, trail, false);
-  return element.appendValue.bind(element);
-}
+const BEFORE = new XmlElement('before');
+const AFTER = new XmlElement('after', '</col>');
+const DELETED = new XmlElement('before', "<after missing='true'/></col>");
+const NAME = new XmlElement('Name');
+const VALUE = new XmlElement('Value', '</token>');
+
+const nameElement = (name: string): Buffer => spelled(NAME.appendValue.bind(NAME), name);
 
 const SYNTAX: Syntax = {
   text: appendXmlText,
   optionalText: appendXmlText,
   nullValue: '',
-  list: { open: '', separator: '', close: '', entry: (name) => spelled(inElement('Name'), name) },
+  list: { open: '', separator: '', close: '', entry: nameElement },
   map: {
     open: '',
     separator: '',
     close: '',
-    entry: (name) => `<token>${spelled(inElement('Name'), name)}`,
-    value: inElement('Value', '</token>'),
+    entry: (name) => `<token>${nameElement(name)}`,
+    value: VALUE.appendValue.bind(VALUE),
   },
   stamp: (stamp) => [stamp],
 };
 
 function columnElements({ columns }: Table, operation: Operation): Piece {
-  const elements = (name: string, lead: (start: string) => string, trail: string): XmlElement[] =>
-    columns.map((column, index) => {
-      const start = `<col name='${spelled(appendXmlText, column.name)}' index='${index}'>`;
-      return new XmlElement(lead(start), name, trail, column.type === 'binary');
-    });
-  if (operation === INSERT || operation === DELETE) {
-    const only =
-      operation === INSERT
-        ? elements('after', (start) => `${start}<before missing='true'/>`, '</col>')
-        : elements('before', String, "<after missing='true'/></col>");
-    return (out, change) => {
-      for (let column = 0, cell = change.beforeStart; column < only.length; column++)
-        cell = only[column].appendCell(out, change, cell);
-    };
-  }
-  const befores = elements('before', String, '');
-  const afters = elements('after', () => '', '</col>');
+  const first = operation === INSERT ? AFTER : operation === DELETE ? DELETED : BEFORE;
+  const noBefore = operation === INSERT ? "<before missing='true'/>" : '';
+  const openings = columns.map(({ name }, index) =>
+    first.opening(`<col name='${spelled(appendXmlText, name)}' index='${index}'>${noBefore}`),
+  );
+  const isBinary = columns.map(({ type }) => type === 'binary');
+  const afterOpening = first === BEFORE ? AFTER.opening('') : undefined;
   return (out, change) => {
-    let { beforeStart: before, afterStart: after } = change;
-    for (let column = 0; column < befores.length; column++) {
-      before = befores[column].appendCell(out, change, before);
-      after = afters[column].appendCell(out, change, after);
+    let { beforeStart: cell, afterStart: after } = change;
+    for (let column = 0; column < openings.length; column++) {
+      cell = first.appendCell(out, openings[column], isBinary[column], change, cell);
+      if (afterOpening) after = AFTER.appendCell(out, afterOpening, isBinary[column], change, after);
     }
   };
 }

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { ByteWriter } from '../../../src/change/byte-writer.js';
 import { ChangeCursor } from '../../../src/change/change-cursor.js';
 import { appendBase64 } from '../../../src/formats/base64.js';
-import { appendInteger } from '../../../src/formats/debezium/encoding.js';
+import { appendInteger } from '../../../src/formats/connect-values.js';
 import { planDebezium } from '../../../src/formats/debezium/plan.js';
 import { readProperties } from '../../../src/params/properties.js';
 import { batchesOf } from '../../support/changes.js';
@@ -160,6 +160,17 @@ test('a column that an update lacks is taken from the old row, or is a placehold
     code: 'DEBEZIUM_VALUE',
     remedy: /binlog_row_image=FULL/,
   });
+});
+
+test('a table without columns has empty rows', () => {
+  const table = { schema: 's', name: 't', columns: [], key: [] };
+  assert.deepEqual(JSON.parse(written({ op: 'I', table, after: {} })).after, {});
+});
+
+test('an hstore with a value of many megabytes is converted', () => {
+  const long = 'x'.repeat(12_000_000);
+  const json = encoded({ type: 'text', nativeType: 'hstore' }, `"a"=>"${long}\\"", "b"=>NULL`);
+  assert.ok(JSON.parse(json) === JSON.stringify({ a: `${long}"`, b: null }));
 });
 
 test('options that would make other messages are refused by name', () => {

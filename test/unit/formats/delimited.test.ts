@@ -162,6 +162,8 @@ test('delimiters and markers that would be ambiguous are refused', async () => {
     { fieldDelimiter: '|', lineDelimiter: '|\n' },
     { nullValueRepresentation: '\\n' },
     { nullValueRepresentation: 'n' },
+    { nullValueRepresentation: 'M' },
+    { nullValueRepresentation: '\\N', missingValueRepresentation: 'N' },
     { fieldDelimiter: '|', missingValueRepresentation: 'a|b' },
   ])
     await assert.rejects(
