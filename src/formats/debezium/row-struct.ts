@@ -6,11 +6,11 @@ import { locateCells, MAX_SHORT_CELL, NULL_CELL, UNSENT_CELL, valueStart } from 
 import { type Column, qualifiedName, type Table } from '../../change/table.js';
 import { appendBytes, appendNull, appendString, QUOTE } from '../connect-values.js';
 import { Fragment } from '../fragment.js';
-import { closeObject } from '../json-image.js';
 import { copyIfPlain } from '../json-string.js';
 import { type Encoding, field, type Schema, type TypeSetting } from './encoding.js';
 import { encodingOf } from './types.js';
 
+const [OPEN_BRACE, CLOSE_BRACE] = Buffer.from('{}');
 const CONVERTED = -1;
 const ZEROS: Record<string, string> = {
   string: '""',
@@ -57,10 +57,10 @@ export class RowStruct {
   constructor(table: Table, indexes: readonly number[], setting: RowSetting) {
     this.#table = table;
     this.#skipsUnfit = setting.skipsUnfit;
-    this.#members = indexes.map((index) => {
+    this.#members = indexes.map((index, place) => {
       const column = table.columns[index];
       const { schema, write, unavailable, zero } = encodingOf(column, setting);
-      const label = new Fragment(`,${JSON.stringify(column.name)}:`);
+      const label = new Fragment(`${place === 0 ? '{' : ','}${JSON.stringify(column.name)}:`);
       const absent = column.nullable ? 'null' : (zero ?? zeroOf(schema));
       const quotes = write === appendBytes ? 0 : write === appendString ? 1 : CONVERTED;
       return { schema, write, unavailable, column, index, label, quotes, absent };
@@ -92,7 +92,7 @@ export class RowStruct {
     const room = this.#frameBytes + cells[cells.length - 1] - imageStart;
     out.reserve(room);
     let { bytes: target, view: targetView, end: to } = out;
-    const objectStart = to;
+    if (members.length === 0) target[to++] = OPEN_BRACE;
     for (let place = 0; place < members.length; place++) {
       const member = members[place];
       const cell = cells[member.index];
@@ -115,8 +115,8 @@ export class RowStruct {
       targetView = out.view;
       to = out.end;
     }
-    out.end = to;
-    closeObject(out, objectStart);
+    target[to] = CLOSE_BRACE;
+    out.end = to + 1;
   }
 
   #appendCell(out: ByteWriter, bytes: Buffer, cell: number, end: number, member: Member): void {

@@ -16,6 +16,7 @@ const ATTRIBUTES: Partial<Record<MetaKeyword, string>> = { optype: 'type', times
 
 const BEFORE = new XmlElement('before');
 const AFTER = new XmlElement('after', '</col>');
+const AFTER_OPENING = AFTER.opening('');
 const DELETED = new XmlElement('before', "<after missing='true'/></col>");
 const NAME = new XmlElement('Name');
 const VALUE = new XmlElement('Value', '</token>');
@@ -44,12 +45,17 @@ function columnElements({ columns }: Table, operation: Operation): Piece {
     first.opening(`<col name='${spelled(appendXmlText, name)}' index='${index}'>${noBefore}`),
   );
   const isBinary = columns.map(({ type }) => type === 'binary');
-  const afterOpening = first === BEFORE ? AFTER.opening('') : undefined;
+  if (first !== BEFORE) {
+    return (out, change) => {
+      for (let column = 0, cell = change.beforeStart; column < openings.length; column++)
+        cell = first.appendCell(out, openings[column], isBinary[column], change, cell);
+    };
+  }
   return (out, change) => {
-    let { beforeStart: cell, afterStart: after } = change;
+    let { beforeStart: before, afterStart: after } = change;
     for (let column = 0; column < openings.length; column++) {
-      cell = first.appendCell(out, openings[column], isBinary[column], change, cell);
-      if (afterOpening) after = AFTER.appendCell(out, afterOpening, isBinary[column], change, after);
+      before = BEFORE.appendCell(out, openings[column], isBinary[column], change, before);
+      after = AFTER.appendCell(out, AFTER_OPENING, isBinary[column], change, after);
     }
   };
 }
