@@ -7,6 +7,7 @@ import { describePattern, matchesTable, spellTable } from '../params/name-patter
 import { ANY_NAME, readName, readTablePattern } from '../params/names.js';
 import type { ParameterReader } from '../params/parameter-reader.js';
 import { loadSourceDriver } from '../sources/registry.js';
+import { openDatabase } from '../targets/sql/database.js';
 import { CHECKPOINT_TABLE_COMMANDS } from './checkpoint-table-commands.js';
 import { type Action, type Command, readGroups, refusal } from './command.js';
 import type { Installation } from './installation.js';
@@ -42,8 +43,9 @@ function qualified(pattern: TablePattern, login: DatabaseLogin | undefined): Tab
 function parseDbLogin(reader: ParameterReader): Action {
   const login = parseLogin(reader);
   return async (session) => {
-    // Preparing no table connects, and changes nothing.
-    await (await loadSourceDriver(login.engine)).addTrandata(login, { rules: [], excludes: [] });
+    // Preparing no table connects, and changes nothing. But on MySQL it needs grants that a target's user lacks.
+    if (login.engine === 'mysql') await (await openDatabase(login)).close();
+    else await (await loadSourceDriver(login.engine)).addTrandata(login, { rules: [], excludes: [] });
     session.login = login;
     return say('Successfully logged into database.');
   };

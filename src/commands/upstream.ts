@@ -44,7 +44,9 @@ function localFeeders(installation: Installation, replicat: ReplicatConfig): Fee
 }
 
 function remoteFeeders(home: string, files: readonly string[]): Feeder[] {
-  const configs = files.map((file) => parseGroup(readParameterFile(file), { home, file }).config);
+  const configs = files.map(
+    (file) => parseGroup(readParameterFile(file), { home, file, isCopy: true }).config,
+  );
   if (configs.every(({ kind }, at) => kind === (at === 0 ? 'extract' : 'pump'))) return configs as Feeder[];
   throw new Refusal(
     400,

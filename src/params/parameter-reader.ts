@@ -11,6 +11,8 @@ export interface ReadOptions extends ExpandOptions {
   readonly file?: string;
   /** Checks the language only: what this host lacks, such as a secret or a file, is a note. */
   readonly offline?: boolean;
+  /** The file is another home's, so its link to a manager is not used here. */
+  readonly isCopy?: boolean;
 }
 
 const VARIABLE = /^\?([A-Za-z_]\w*)$/;
@@ -26,7 +28,8 @@ export class ParameterReader extends OptionReader {
   readonly variables: Record<string, string> = {};
   /** Offline, a file could not be included, so whatever seems to be lacking may stand there. */
   isPartial = false;
-  readonly #offline: boolean;
+  readonly #isCopy: boolean;
+  #offline: boolean;
   /** By line, once macros and other files are expanded. */
   #places: readonly FilePlace[] = [];
 
@@ -42,11 +45,12 @@ export class ParameterReader extends OptionReader {
     return reader;
   }
 
-  constructor(text: string, { home, file, offline = false }: ReadOptions) {
+  constructor(text: string, { home, file, offline = false, isCopy = false }: ReadOptions) {
     checkParameterSize(file ?? 'command', Buffer.byteLength(text));
     super(text, file);
     this.home = home;
     this.#offline = offline;
+    this.#isCopy = isCopy;
     if (text.includes('\0')) {
       throw this.fault('The text holds NUL bytes, as UTF-16 does.', 'Save the file as UTF-8.');
     }
@@ -73,6 +77,14 @@ export class ParameterReader extends OptionReader {
   lacks(fault: FaultInfo, place = this.place): void {
     if (!this.#offline) throw this.faultAt(place, fault);
     this.note(`${fault.message} ${fault.remedy}`, place);
+  }
+
+  /** In a copy, what the link lacks on this host is a note. */
+  readLink(read: () => void): void {
+    const offline = this.#offline;
+    this.#offline ||= this.#isCopy;
+    read();
+    this.#offline = offline;
   }
 
   /** Looks up `?NAME`, `${env:NAME}` and `${file:PATH}`. Text in single quotes is taken as it is. */

@@ -123,7 +123,7 @@ export const TRAILS: readonly Parameter<GroupDraft>[] = [
     WRITERS,
     'host [, MGRPORT n] [, TOKEN t] [, TIMEOUT seconds] [, COMPRESS] [, TLS [CAFILE file]] [, ALLOWCLEARTEXT]',
     'The manager that receives RMTTRAIL. The defaults are port 7809 and 30 seconds. ENCRYPT means TLS. Off loopback, it needs TLS or ALLOWCLEARTEXT.',
-    readRemoteHost,
+    (reader, draft) => reader.readLink(() => readRemoteHost(reader, draft)),
   ),
   single(
     honoured(

@@ -148,6 +148,7 @@ test('behind a pump it takes the login, and repairs only what it knows the mappi
     (await trailgate(far, 'verify', 'rep', '--repair', '--source', source.url)).stderr,
     /UPSTREAM_UNKNOWN/,
   );
+  near.write({ 'params/pump.prm': pumpFile('127.0.0.1, TOKEN ${env:NOT_SET}, CAFILE absent.pem') });
   const files = ['ext', 'pump'].flatMap((name) => ['--upstream', join(near.home, `params/${name}.prm`)]);
   const { code, stdout } = await trailgate(far, 'verify', 'rep', '--repair', '--json', ...files);
   assert.deepEqual([code, differences(JSON.parse(stdout).verification)], [0, ['orders missing 2']]);
