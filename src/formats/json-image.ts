@@ -4,7 +4,7 @@ import { LONG_CELL, LONG_CELL_HEADER_BYTES, NULL_CELL, UNSENT_CELL } from '../ch
 import type { Column } from '../change/table.js';
 import { appendBase64 } from './base64.js';
 import { Fragment } from './fragment.js';
-import { appendEscaped, copyIfPlain } from './json-string.js';
+import { appendEscaped, copyPlain } from './json-string.js';
 
 const TEXT = 0;
 /** Numbers and booleans, which JSON takes without quotes. */
@@ -88,7 +88,7 @@ export class JsonImage {
       const kind = kinds[column];
       const bare = kind === BARE && length > 0 && endsBareValue(source[cell - 1]);
       if (!bare) bytes[to++] = QUOTE;
-      if (kind !== BINARY && cell <= lastWordStart && copyIfPlain(view, to, sourceView, start, cell)) {
+      if (kind !== BINARY && cell <= lastWordStart && copyPlain(view, to, sourceView, start, cell) >= cell) {
         to += length;
       } else {
         out.end = to;

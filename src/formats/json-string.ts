@@ -1,5 +1,5 @@
 import { type ByteWriter, viewOf } from '../change/byte-writer.js';
-import { copyIfFreeOf, fourOf, marksIn } from './word-copy.js';
+import { copyUntil, fourOf } from './word-copy.js';
 
 const LONGEST_ESCAPE_BYTES = 6;
 const WORTH_A_VIEW_BYTES = 256;
@@ -14,15 +14,15 @@ const NEEDS_ESCAPE = Uint8Array.from(ESCAPES, (spelling) => spelling.length);
 
 const [QUOTES, BACKSLASHES] = [...Buffer.from('"\\')].map(fourOf);
 
-/** As `copyIfFreeOf`: tells whether the text is fit for a JSON string as it is. */
-export function copyIfPlain(
+/** As `copyUntil`, up to the first byte that JSON escapes. */
+export function copyPlain(
   target: DataView,
   at: number,
   source: DataView,
   start: number,
   end: number,
-): boolean {
-  return copyIfFreeOf(target, at, source, start, end, QUOTES, BACKSLASHES);
+): number {
+  return copyUntil(target, at, source, start, end, QUOTES, BACKSLASHES);
 }
 
 /** Appends the UTF-8 text `source[start, end)` as the inside of a JSON string. With a view, it goes by words. */
@@ -39,18 +39,10 @@ export function appendEscaped(
     const { bytes, view } = out;
     let to = out.end;
     while (from < pieceEnd) {
-      if (sourceView !== undefined && from + 4 < pieceEnd) {
-        const word = sourceView.getInt32(from, true);
-        view.setInt32(to, word, true);
-        const marks = marksIn(word, QUOTES, BACKSLASHES);
-        if (marks === 0) {
-          from += 4;
-          to += 4;
-          continue;
-        }
-        const plainBytes = (31 - Math.clz32(marks & -marks)) >> 3;
-        from += plainBytes;
-        to += plainBytes;
+      if (sourceView !== undefined) {
+        const plainEnd = copyPlain(view, to, sourceView, from, pieceEnd - 4);
+        to += plainEnd - from;
+        from = plainEnd;
       }
       const byte = source[from++];
       if (NEEDS_ESCAPE[byte] === 0) {

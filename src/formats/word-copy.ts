@@ -1,20 +1,18 @@
+const ONES = 0x01010101;
+const SPACES = 0x20202020;
+const TOP_BITS = 0x80808080 | 0;
+
 /** A byte in each of a word's four places. */
 export function fourOf(byte: number): number {
-  return Math.imul(byte, 0x01010101);
-}
-
-/** Of the word's control characters and bytes of `first` and `second`, the lowest top bit set marks the first. */
-export function marksIn(word: number, first: number, second: number): number {
-  const a = word ^ first;
-  const b = word ^ second;
-  return (((word - 0x20202020) & ~word) | ((a - 0x01010101) & ~a) | ((b - 0x01010101) & ~b)) & 0x80808080;
+  return Math.imul(byte, ONES);
 }
 
 /**
- * Copies `source[start, end)` by words, and tells whether it is free of control characters and of two
- * more bytes, each given by `fourOf`. It reads and writes up to three bytes past the end.
+ * Copies `source[start, end)` by words, up to the first control character or one of two more bytes, each
+ * given by `fourOf`. Returns where it stopped, which is `end` or later if there was none. It reads and
+ * writes up to three bytes past that.
  */
-export function copyIfFreeOf(
+export function copyUntil(
   target: DataView,
   at: number,
   source: DataView,
@@ -22,12 +20,16 @@ export function copyIfFreeOf(
   end: number,
   first: number,
   second: number,
-): boolean {
-  for (let from = start, to = at; from < end; from += 4, to += 4) {
+): number {
+  let from = start;
+  for (let to = at; from < end; from += 4, to += 4) {
     const word = source.getInt32(from, true);
     target.setInt32(to, word, true);
-    const marks = marksIn(word, first, second);
-    if (marks !== 0) return end - from < 4 && marks << (32 - 8 * (end - from)) === 0;
+    const a = word ^ first;
+    const b = word ^ second;
+    // The lowest top bit that is set marks the first such byte.
+    const marks = (((word - SPACES) & ~word) | ((a - ONES) & ~a) | ((b - ONES) & ~b)) & TOP_BITS;
+    if (marks !== 0) return from + ((31 - Math.clz32(marks & -marks)) >> 3);
   }
-  return true;
+  return from;
 }

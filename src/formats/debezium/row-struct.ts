@@ -6,7 +6,7 @@ import { locateCells, MAX_SHORT_CELL, NULL_CELL, UNSENT_CELL, valueStart } from 
 import { type Column, qualifiedName, type Table } from '../../change/table.js';
 import { appendBytes, appendNull, appendString, QUOTE } from '../connect-values.js';
 import { Fragment } from '../fragment.js';
-import { copyIfPlain } from '../json-string.js';
+import { copyPlain } from '../json-string.js';
 import { type Encoding, field, type Schema, type TypeSetting } from './encoding.js';
 import { encodingOf } from './types.js';
 
@@ -100,7 +100,7 @@ export class RowStruct {
       const { quotes } = member;
       to = member.label.write(targetView, to);
       const isShort = bytes[cell] <= MAX_SHORT_CELL && end <= lastWordStart;
-      if (quotes !== CONVERTED && isShort && copyIfPlain(targetView, to + quotes, view, cell + 1, end)) {
+      if (quotes !== CONVERTED && isShort && copyPlain(targetView, to + quotes, view, cell + 1, end) >= end) {
         if (quotes) target[to] = QUOTE;
         to += quotes + end - cell - 1;
         if (quotes) target[to++] = QUOTE;

@@ -6,7 +6,7 @@ import { appendBase64 } from '../base64.js';
 import { Fragment } from '../fragment.js';
 import { BARE_TYPES } from '../json-image.js';
 import type { TextWriter } from '../meta-text.js';
-import { copyIfFreeOf, fourOf } from '../word-copy.js';
+import { copyUntil, fourOf } from '../word-copy.js';
 import { type Dialect, fieldWriter, specialBytes, wordMarkers } from './dialect.js';
 
 /** Copied as it is, if nothing in it is special. */
@@ -68,7 +68,7 @@ export class DelimitedCells {
       shape !== this.#nullShape &&
       shape !== this.#missingShape &&
       end + 4 <= source.length &&
-      copyIfFreeOf(out.view, to, change.view, cell + 1, end, this.#escapes, this.#delimiters);
+      copyUntil(out.view, to, change.view, cell + 1, end, this.#escapes, this.#delimiters) >= end;
     out.end = isPlain ? to + length : to;
     return isPlain ? end : this.#appendWithCare(out, source, kind, cell);
   }

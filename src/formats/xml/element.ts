@@ -3,7 +3,7 @@ import type { ChangeCursor } from '../../change/change-cursor.js';
 import { cellEnd, MAX_SHORT_CELL, NULL_CELL, valueStart } from '../../change/row.js';
 import { appendBase64 } from '../base64.js';
 import { Fragment } from '../fragment.js';
-import { copyIfFreeOf, fourOf } from '../word-copy.js';
+import { copyUntil, fourOf } from '../word-copy.js';
 import { appendXmlText, classify, FITS_CDATA, LEAD_BYTE, UNWRITABLE } from './text.js';
 
 const CDATA_ENDERS = fourOf('>'.charCodeAt(0));
@@ -51,7 +51,7 @@ export class XmlElement {
     const { view } = out;
     const to = opening.write(view, out.end);
     const isShortText = length <= MAX_SHORT_CELL && !isBinary && end + 4 <= source.length;
-    if (isShortText && copyIfFreeOf(view, to, change.view, cell + 1, end, CDATA_ENDERS, LEAD_BYTES)) {
+    if (isShortText && copyUntil(view, to, change.view, cell + 1, end, CDATA_ENDERS, LEAD_BYTES) >= end) {
       out.end = this.#cdataEnd.write(view, to + length);
       return end;
     }
