@@ -21,7 +21,6 @@ const FULL_SPEED_JVM = ['-Xms1g', '-Xmx1g', '-XX:+AlwaysPreTouch', '-XX:TieredSt
 
 const CONSUMER_SETTINGS = [
   'isolation.level=read_committed',
-  'enable.auto.commit=false',
   'fetch.wait.max.ms=20',
   'fetch.message.max.bytes=8388608',
   // librdkafka stops fetching for a second whenever its queue is full.
