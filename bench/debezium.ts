@@ -32,7 +32,7 @@ const TUNING = {
 /** Where the usual settings would not fit its heap or its producer's buffer. */
 function shapeTuning({ tableCount, extraColumns, noteWords = 0 }: Shape): Record<string, number> {
   if (tableCount > 1) return { 'producer.override.batch.size': 65_536 };
-  if (extraColumns > 0) return { 'max.batch.size': 2048, 'max.queue.size': 8192 };
+  if (extraColumns > 0) return { 'max.batch.size': 4096, 'max.queue.size': 16_384 };
   return noteWords > 1000 ? { 'max.batch.size': 32, 'max.queue.size': 64 } : {};
 }
 

@@ -11,12 +11,14 @@ import { TransactionEdges } from './transaction-edges.js';
 
 /** While there is a backlog, source transactions are grouped for this long to spread a commit's cost. */
 const GROUP_MS = 500;
+/** A commit also costs something for each table: a marker in its topic, or a file. */
+const GROUP_MS_PER_TABLE = 2;
 /** A trail that runs dry this far behind its source is still being filled, so more is worth a short wait. */
 const BACKLOG_LAG_MS = 2000;
 const BACKLOG_PATIENCE_MS = 40;
 
-export function groupingMs({ lingerMs, splitAfterMs }: Target): number {
-  return Math.min(Math.max(GROUP_MS, lingerMs), splitAfterMs / 2);
+export function groupingMs({ lingerMs, splitAfterMs }: Target, tableCount = 0): number {
+  return Math.min(Math.max(GROUP_MS + tableCount * GROUP_MS_PER_TABLE, lingerMs), splitAfterMs / 2);
 }
 
 export interface DeliverySettings {
@@ -39,14 +41,13 @@ interface Step {
 
 /** Applies a trail's batches to a target, and decides when the target commits. */
 export class Delivery {
-  readonly #groupMs: number;
   readonly #guard: SplitGuard | undefined;
   readonly #edges: TransactionEdges<Step> | undefined;
   #committed: ChangeId | undefined;
   #appliedSequence: number | undefined;
   #blockAsOfMs = 0;
   /** The target transaction that has work in it. */
-  #open: { readonly sinceMs: number; rows: number; last: ChangeId } | undefined;
+  #open: { readonly sinceMs: number; readonly tables: Set<string>; rows: number; last: ChangeId } | undefined;
 
   constructor(
     private readonly target: Target,
@@ -54,7 +55,6 @@ export class Delivery {
     private readonly progress: Progress,
     private readonly settings: DeliverySettings,
   ) {
-    this.#groupMs = groupingMs(target);
     this.#guard = settings.allowsSplitTables ? undefined : new SplitGuard(target);
     this.#committed = settings.committed;
     this.#edges = settings.needsEdges ? new TransactionEdges(settings.committed) : undefined;
@@ -99,9 +99,10 @@ export class Delivery {
       return;
     }
     this.#appliedSequence = sequence;
-    this.#open ??= { sinceMs: performance.now(), rows: 0, last: mapped.last };
+    this.#open ??= { sinceMs: performance.now(), tables: new Set(), rows: 0, last: mapped.last };
     const open = this.#open;
     open.rows += counts.reduce((sum, table) => sum + totalOperations(table), 0);
+    for (const { target } of counts) open.tables.add(target);
     open.last = mapped.last;
     this.progress.expect(checkpoint, counts);
     await this.#guard?.check(mapped);
@@ -113,7 +114,8 @@ export class Delivery {
     if (!open) return;
     const ageMs = performance.now() - open.sinceMs;
     const isDue = isCommit(open.last)
-      ? ageMs >= this.#groupMs || open.rows >= (this.settings.groupTransOps ?? Number.POSITIVE_INFINITY)
+      ? ageMs >= groupingMs(this.target, open.tables.size) ||
+        open.rows >= (this.settings.groupTransOps ?? Number.POSITIVE_INFINITY)
       : ageMs >= this.target.splitAfterMs;
     if (isDue) await this.#commit(open.last);
   }

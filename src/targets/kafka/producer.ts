@@ -10,7 +10,8 @@ import type { Transactions } from './transactions.js';
 
 /** A batch is sent at this size, a little short of where its buffer would double. */
 const FULL_BATCH_BYTES = 992 * 1024;
-const MAX_OPEN_BYTES = 2 * 1024 * 1024;
+/** Many partitions get more room, since a broker works for each batch as well as for each byte. */
+const OPEN_BYTES = { base: 2 * 1024 * 1024, perPartition: 24 * 1024, most: 12 * 1024 * 1024 };
 const SEQUENCE_LIMIT = 2 ** 31;
 
 export class Topic {
@@ -99,7 +100,8 @@ export class Producer {
       return this.add(partition, key, value, item, headers);
     }
     this.#openBytes += batch.end - start;
-    if (this.#openBytes >= MAX_OPEN_BYTES) this.#sealAll();
+    const roomBytes = Math.min(OPEN_BYTES.most, OPEN_BYTES.base + this.#open.size * OPEN_BYTES.perPartition);
+    if (this.#openBytes >= roomBytes) this.#sealAll();
     else if (batch.end >= FULL_BATCH_BYTES) this.#seal(partition);
     return true;
   }
