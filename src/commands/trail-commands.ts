@@ -35,12 +35,13 @@ function trailCommand(verb: 'ADD' | 'ALTER', noun: 'EXTTRAIL' | 'RMTTRAIL'): Com
   };
 }
 
-function parseInfo(reader: ParameterReader): Action {
+function parseInfo(reader: ParameterReader, isRemoteOnly: boolean): Action {
   const written = reader.atEnd() ? '*' : reader.word('a trail').text;
   const pattern = { text: written === '*' ? written : resolveTrail(reader.home, written), quoted: true };
   return ({ installation }) => {
     const trails = installation.groups().flatMap((group) => {
       const trail = writtenTrail(group);
+      if (isRemoteOnly && trail?.type !== 'RMTTRAIL') return [];
       const isWanted = trail && matchesName(pattern, resolveTrail(installation.home, trail.path));
       return isWanted ? [{ group: group.name, ...trail }] : [];
     });
@@ -49,18 +50,23 @@ function parseInfo(reader: ParameterReader): Action {
   };
 }
 
+function infoCommand(noun: 'EXTTRAIL' | 'RMTTRAIL'): Command {
+  return {
+    words: `INFO ${noun}`,
+    syntax: '[trail]',
+    summary: `Shows who writes a ${noun === 'RMTTRAIL' ? 'remote ' : ''}trail, and how far it has come.`,
+    access: 'reads',
+    parse: (reader) => parseInfo(reader, noun === 'RMTTRAIL'),
+  };
+}
+
 export const TRAIL_COMMANDS: readonly Command[] = [
   trailCommand('ADD', 'EXTTRAIL'),
   trailCommand('ADD', 'RMTTRAIL'),
   trailCommand('ALTER', 'EXTTRAIL'),
   trailCommand('ALTER', 'RMTTRAIL'),
-  {
-    words: 'INFO EXTTRAIL|RMTTRAIL',
-    syntax: '[trail]',
-    summary: 'Shows who writes a trail, and how far it has come.',
-    access: 'reads',
-    parse: parseInfo,
-  },
+  infoCommand('EXTTRAIL'),
+  infoCommand('RMTTRAIL'),
   needless(
     'DELETE EXTTRAIL|RMTTRAIL',
     'Only a parameter file ties a trail to its group. The trail files stay.',

@@ -192,6 +192,7 @@ test('SEND, SHOWCH and INFO EXTTRAIL tell of a running group, and ROLLOVER start
     await say('info p detail'),
     /Extract Source.*\n\n(.*aa0+ +\d{4}-.*\n){2}.* \* Initialized \* /,
   );
+  assert.match(await say('info rmttrail *'), /No group writes such a trail/);
   assert.match(await say('info exttrail *'), /Extract: P\n +Seqno: 1\n.*\n +File Size: 500M/);
   assert.match(await say('send p logend'), /\nNO\n/);
 });
