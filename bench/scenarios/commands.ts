@@ -4,7 +4,6 @@ import { OwnedProcess } from '../../scripts/services/owned-process.js';
 import { freePort, LOOPBACK } from '../../scripts/services/ports.js';
 import { run } from '../../scripts/services/run.js';
 import { succeeds } from '../../scripts/services/server-kind.js';
-import { tableOf } from '../../test/support/changes.js';
 import { CLI, type Daemon, startDaemon } from '../../test/support/daemon.js';
 import { scratchDirectory, writeFiles } from '../../test/support/scratch.js';
 import { waitFor } from '../../test/support/wait.js';
@@ -61,7 +60,8 @@ function createSource(file: string, tables: number): void {
 }
 
 function discardLine(row: number): string {
-  const definition = tableOf('main.t0', { id: 'integer' }, ['id']);
+  const columns = [{ name: 'id', type: 'integer', nullable: true, nativeType: 'integer' }];
+  const definition = { schema: 'main', name: 't0', columns, key: [0] };
   const change = { epoch: 1, transaction: 1, row };
   const after = { id: `${row}` };
   return JSON.stringify({ table: 'main.t0', operation: 'insert', reason: 'No.', after, change, definition });
