@@ -1,3 +1,4 @@
+import { type Logger, pino } from 'pino';
 import type { Severity } from '../change/report.js';
 import { timestamp } from '../commands/layouts.js';
 import { eventLogFile } from '../commands/log-files.js';
@@ -13,6 +14,7 @@ export function messageLine(severity: Severity, text: string): string {
 /** Writes each event to `ggserr.log`, and a manager's also as JSON to standard output. */
 export class EventLog {
   readonly #file: RollingFile;
+  readonly #logger?: Logger;
   readonly #program: string;
 
   constructor(home: string, program: 'MANAGER' | 'GGSCI' = 'MANAGER') {
@@ -22,12 +24,18 @@ export class EventLog {
     this.#file.startAnew(messageLine('INFO', `MANAGER: Starting in ${home} as process ${process.pid}.`));
     // A closed pipe or a full disk behind standard output must not end the manager.
     process.stdout.on('error', () => {});
+    this.#logger = pino(
+      {
+        base: undefined,
+        timestamp: pino.stdTimeFunctions.isoTime,
+        formatters: { level: (level) => ({ level }) },
+      },
+      process.stdout,
+    );
   }
 
   write(severity: Severity, text: string, group?: string): void {
     this.#file.append(messageLine(severity, `${group ?? this.#program}: ${text}`));
-    if (this.#program === 'GGSCI') return;
-    const event = { level: LEVELS[severity], time: new Date(), group, msg: text };
-    process.stdout.write(`${JSON.stringify(event)}\n`);
+    this.#logger?.[LEVELS[severity]]({ group }, text);
   }
 }
