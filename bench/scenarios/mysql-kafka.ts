@@ -24,7 +24,8 @@ const UNSYNCED = 'SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_com
 const SYNCED = UNSYNCED.replaceAll('0', '1');
 
 async function connected<T>(uri: string, work: (connection: Connection) => Promise<T>): Promise<T> {
-  const connection = await createConnection({ uri, multipleStatements: true });
+  // V8 would spend minutes, in the background of a drain, on the parser that mysql2 generates for wide rows.
+  const connection = await createConnection({ uri, multipleStatements: true, disableEval: true });
   return work(connection).finally(() => connection.end());
 }
 
